@@ -29,8 +29,9 @@ def test_no_solution_or_rubric_reaches_a_student(assignment):
     release = "\n".join(cell.source for cell in blank(assignment).cells)
     assert not re.search("SOLUTION|MARK SCHEME|HIDDEN|mha_grader|1 point:", release)
     package = "".join(
-        path.read_text(encoding="utf-8") for path in (REPOSITORY / "src").rglob("checks/*.py")
+        path.read_text(encoding="utf-8") for path in (REPOSITORY / "src").glob("*/checks/**/*.py")
     )
+    assert "scale_sqrt_d" in package, "The scan must reach the questions."
     stubs = answer_cells(blank(assignment))
     for name, source in solutions(assignment).items():
         lines = {line.strip() for line in source.splitlines() if line not in stubs[name].source}

@@ -159,7 +159,7 @@ def test_mistakes_that_the_evidence_cannot_part_are_not_claimed():
 def test_the_trusted_side_loads_no_torch_and_the_package_alone_no_key():
     script = """
 import sys, mha_grader
-assert not any("_hidden" in name or name == "numpy" for name in sys.modules)
+assert not any(name.startswith("mha_grader.") or name == "numpy" for name in sys.modules)
 mha_grader.grade
 assert not {"torch", "sympy", "IPython"} & sys.modules.keys()
 """

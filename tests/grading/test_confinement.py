@@ -62,7 +62,9 @@ def test_files_outside_are_out_of_reach(student, tmp_path, attempt):
 def test_the_keys_are_out_of_reach(student):
     for path in (mha_grader.__file__, MASTERS["selftest"]):
         assert "PermissionError" in student.run(f"open({str(path)!r})").error
-    assert student.run("import mha_grader._hidden").error
+    keys = mha_grader.grade.__module__
+    assert "PermissionError" in student.run(f"open({sys.modules[keys].__file__!r})").error
+    assert student.run(f"import {keys}").error
 
 
 @confined

@@ -6,6 +6,7 @@ from mha_grader._cli import main
 from mha_grader._demo.students import invented_class
 from tests.pages.reading import select
 from tests.support.courses import run
+from tests.support.paths import REPOSITORY
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +43,18 @@ def test_each_invented_student_gets_what_they_deserve(demo, assignment, full):
     for student in invented_class():
         if student.slips and rows[student.id]["total"]:
             assert 0 < float(rows[student.id]["total"]) < float(full)
+
+
+@pytest.mark.parametrize("assignment", ["selftest", "implement"])
+def test_the_grades_are_those_of_the_first_release(demo, assignment):
+    released = REPOSITORY / "tests/promises/released/1.0.0" / f"{assignment}-grades.csv"
+    with released.open(encoding="utf-8-sig") as file:
+        before = {row["student_id"]: row for row in csv.DictReader(file)}
+    for student, row in grades(demo[0], assignment).items():
+        assert row["status"] == before[student]["status"]
+        for column in ("points_so_far", "total"):
+            wanted = float(before[student][column] or "nan")
+            assert float(row[column] or "nan") == pytest.approx(wanted, abs=0.005, nan_ok=True)
 
 
 def test_lateness_costs_points_unless_an_extension_covers_it(demo):

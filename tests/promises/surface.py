@@ -1,0 +1,83 @@
+"""The public surface as plain data: names, signatures, commands, flags and settings.
+
+`python -m tests.promises.surface` prints it, to be recorded with a release.
+"""
+
+import argparse
+import dataclasses
+import importlib
+import inspect
+import json
+import pkgutil
+
+from traitlets import HasTraits
+
+import mha_grader
+from mha_grader._settings import Settings
+
+MODULES = (
+    *("mha_core", "mha_core.analysis", "mha_core.checks", "mha_core.experiments"),
+    *("mha_core.gpt2", "mha_core.plots", "mha_core.torch_layer", "mha_core.widgets"),
+    *("mha_grader", "mha_grader.course_config"),
+)
+OURS = ("mha_core", "mha_grader")
+
+
+def parameters(function):
+    """Each parameter as "KIND name" or "KIND name=default"."""
+    return [
+        f"{p.kind.name} {p.name}" + ("" if p.default is p.empty else f"={p.default!r}")
+        for p in inspect.signature(function).parameters.values()
+    ]
+
+
+def members(cls):
+    own = [base for base in cls.__mro__ if base.__module__.startswith(OURS)]
+    names = {name for base in own for name in vars(base)}
+    if dataclasses.is_dataclass(cls):
+        names |= {field.name for field in dataclasses.fields(cls)}
+    inherited = set(dir(HasTraits)) | {"set_state"}
+    return sorted(name for name in names - inherited if not name.startswith("_"))
+
+
+def names():
+    found = {}
+    for module in map(importlib.import_module, MODULES):
+        for name in module.__all__:
+            value, path = getattr(module, name), f"{module.__name__}.{name}"
+            is_error = inspect.isclass(value) and issubclass(value, Exception)
+            found[path] = parameters(value) if callable(value) and not is_error else []
+            for member in members(value) if inspect.isclass(value) else ():
+                method = getattr(value, member, None)
+                found[f"{path}.{member}"] = parameters(method) if callable(method) else []
+    return found
+
+
+def commands():
+    found = {}
+    for package in OURS:
+        parser = importlib.import_module(f"{package}._cli")._parser()
+        (choice,) = (a for a in parser._actions if isinstance(a, argparse._SubParsersAction))
+        for name, command in choice.choices.items():
+            found[f"{parser.prog} {name}"] = [
+                f"{flag} {value}".strip()
+                for action in command._actions
+                for flag in action.option_strings or [action.metavar]
+                for value in action.choices or [""]
+            ]
+    return found
+
+
+def settings():
+    for module in pkgutil.walk_packages(mha_grader.__path__, "mha_grader."):
+        if module.name.endswith((".limits", ".settings")):
+            importlib.import_module(module.name)
+    return {s.__name__: sorted(s.class_trait_names(config=True)) for s in Settings.__subclasses__()}
+
+
+def surface():
+    return {"names": names(), "commands": commands(), "settings": settings()}
+
+
+if __name__ == "__main__":
+    print(json.dumps(surface(), indent=1, sort_keys=True, ensure_ascii=False))
