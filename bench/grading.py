@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from mha_grader._course import CONFIG_FILE, Course
-from mha_grader._grading.gradebook import stored_scores
+from mha_grader._model.course import CONFIG_FILE, Course
+from mha_grader._model.gradebook import stored_scores
 from tests.support.courses import hand_in, new_course, with_cell
 from tests.support.notebooks import solved
 from tests.support.paths import BIN, activated_path

@@ -7,6 +7,6 @@ __all__ = ["configure"]
 
 def configure(c: Config) -> None:
     """Send nbgrader's autograde, generate_feedback and export through mha_grader."""
-    c.Autograde.exporter_class = "mha_grader._grading.plugin.AutogradeExporter"
-    c.GenerateFeedback.exporter_class = "mha_grader._feedback.plugin.FeedbackExporter"
-    c.ExportApp.plugin_class = "mha_grader._export.plugin.CsvExport"
+    c.Autograde.exporter_class = "mha_grader._nbgrader.autograde.AutogradeExporter"
+    c.GenerateFeedback.exporter_class = "mha_grader._nbgrader.feedback.FeedbackExporter"
+    c.ExportApp.plugin_class = "mha_grader._nbgrader.export.CsvExport"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from nbformat.v4 import new_raw_cell
 
-from mha_grader._outcome import Status
+from mha_grader._model.outcome import Status
 from tests.support.courses import as_bytes, cell_of, index_of, with_cell
 from tests.support.notebooks import blank, solved
 

@@ -9,7 +9,7 @@ import pytest
 from nbgrader.api import Gradebook
 
 from mha_grader._files import MASTERS
-from mha_grader._master import Master
+from mha_grader._model.master import Master
 from tests.support.courses import run
 from tests.support.notebooks import blank, solved
 from tests.support.paths import BIN

@@ -2,7 +2,7 @@ import nbformat
 import pytest
 from nbgrader.utils import determine_grade, is_grade
 
-from mha_grader._outcome import Status
+from mha_grader._model.outcome import Status
 from tests.grading.cases import CASES, EVERYTHING
 from tests.support.courses import class_by_id, hand_in, lost, new_course, run
 

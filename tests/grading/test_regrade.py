@@ -11,10 +11,10 @@ import pytest
 from nbgrader.apps import NbGraderAPI
 
 from mha_core import InputError
-from mha_grader._collect.command import collect
-from mha_grader._grading.command import autograde
-from mha_grader._master import Master, Role
-from mha_grader._outcome import Status
+from mha_grader._grading.progress import autograde
+from mha_grader._intake.collect.collecting import collect
+from mha_grader._model.master import Master, Role
+from mha_grader._model.outcome import Status
 from tests.grading.cases import WRONG_MERGE, strip
 from tests.support.courses import (
     BIN,

@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 
 from mha_grader._cli import main
-from mha_grader._collect.record import Record
+from mha_grader._model.record import Record
 from tests.support.courses import new_course
 from tests.support.lms import as_content, write_zip
 

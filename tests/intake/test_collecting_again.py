@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from mha_grader._outcome import folder_digest
+from mha_grader._model.outcome import folder_digest
 from tests.support.courses import hand_in
 from tests.support.lms import blackboard, brightspace, canvas, moodle
 

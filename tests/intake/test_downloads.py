@@ -5,8 +5,8 @@ from datetime import datetime
 
 import pytest
 
-from mha_grader._outcome import PLACEHOLDER_FILE
-from mha_grader._roster.times import read_time
+from mha_grader._model.outcome import PLACEHOLDER_FILE
+from mha_grader._model.times import read_time
 from tests.support.courses import run
 from tests.support.lms import blackboard, brightspace, canvas, moodle, write_zip
 

@@ -8,7 +8,7 @@ import pytest
 from openpyxl import Workbook
 
 from mha_core import InputError
-from mha_grader._roster.reader import read_roster
+from mha_grader._intake.roster.reader import read_roster
 
 PLAIN = """\
 id,first_name,last_name,email,lms_user_id

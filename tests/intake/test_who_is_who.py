@@ -5,8 +5,8 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mha_grader._roster.matching import Students
-from mha_grader._roster.person import Person
+from mha_grader._intake.roster.matching import Students
+from mha_grader._intake.roster.person import Person
 from tests.support.lms import blackboard, brightspace, canvas, moodle
 
 NB = "selftest.ipynb"

@@ -3,15 +3,15 @@
 import random
 from functools import cache
 
+from mha_core._interface.checks import Mistake, Result, Verdict
 from mha_core.checks import _mistakes
-from mha_core.checks._result import Mistake, Result, Verdict
-from mha_grader._collect.record import Record
-from mha_grader._feedback.page import FeedbackPages
 from mha_grader._files import MASTERS
-from mha_grader._master import Master
-from mha_grader._outcome import Status
-from mha_grader._report.page import report_page
-from mha_grader._standing import PartScore, Standing
+from mha_grader._handback.feedback.page import FeedbackPages
+from mha_grader._handback.report.page import report_page
+from mha_grader._model.master import Master
+from mha_grader._model.outcome import Status
+from mha_grader._model.record import Record
+from mha_grader._model.standing import PartScore, Standing
 
 RIGHT = Result(Verdict.RIGHT, 1, "Right.")
 BLANK = Result(Verdict.UNANSWERED, 0, "No answer yet.")

@@ -10,10 +10,10 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange import default as exchange
 
 from mha_grader._cli import main
-from mha_grader._course import Course
-from mha_grader._feedback.command import refresh
-from mha_grader._feedback.folder import page_path
-from mha_grader._grading.command import autograde
+from mha_grader._grading.progress import autograde
+from mha_grader._handback.feedback.folder import page_path
+from mha_grader._handback.feedback.writing import refresh
+from mha_grader._model.course import Course
 from tests.pages.reading import leaks, select, text
 from tests.support.courses import hand_in, new_course, run
 from tests.support.notebooks import blank

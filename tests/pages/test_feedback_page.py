@@ -3,8 +3,8 @@ from datetime import datetime
 
 import pytest
 
-from mha_grader._outcome import Status
-from mha_grader._pages.text import duration, percent
+from mha_grader._handback.pages.text import duration, percent
+from mha_grader._model.outcome import Status
 from tests.pages.invented import BLANK, KNOWN, feedback, master, student, wrong
 from tests.pages.reading import leaks, select, text
 

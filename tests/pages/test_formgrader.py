@@ -7,8 +7,8 @@ import pytest
 from nbgrader.apps import NbGraderAPI
 from playwright.sync_api import expect
 
-from mha_grader._export.command import export
-from mha_grader._feedback.folder import page_path
+from mha_grader._handback.export.exporting import export
+from mha_grader._handback.feedback.folder import page_path
 from tests.pages.reading import select
 from tests.support.browser import block_network, jupyter_lab
 from tests.support.courses import class_by_id, hand_in, new_course

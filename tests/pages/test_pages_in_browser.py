@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from mha_core.checks._result import Mistake, Result, Verdict
-from mha_grader._collect.record import NotUnderstood, Record
-from mha_grader._outcome import Status
+from mha_core._interface.checks import Mistake, Result, Verdict
+from mha_grader._model.outcome import Status
+from mha_grader._model.record import NotUnderstood, Record
 from tests.pages.invented import BLANK, KNOWN, MARKUP, class_of, feedback, report, student, wrong
 
 pytestmark = pytest.mark.browser

@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from mha_core.checks._mistakes import KV_TILED, MERGE_RESHAPE, SPLIT_RESHAPE
-from mha_grader._collect.record import NotUnderstood, Record
-from mha_grader._outcome import Status
-from mha_grader._pages.lessons import lesson_of
-from mha_grader._report.scores import Distribution
+from mha_grader._handback.pages.lessons import lesson_of
+from mha_grader._handback.report.scores import Distribution
+from mha_grader._model.outcome import Status
+from mha_grader._model.record import NotUnderstood, Record
 from tests.pages.invented import BLANK, KNOWN, class_of, report, student, wrong
 from tests.pages.reading import select, text
 

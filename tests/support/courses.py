@@ -10,9 +10,9 @@ from pathlib import Path
 
 from nbformat import v4
 
-from mha_grader._course import Course
-from mha_grader._init import init_course
-from mha_grader._standing import standings
+from mha_grader._model.course import Course
+from mha_grader._model.standing import standings
+from mha_grader._nbgrader.new_course import init_course
 from tests.support.paths import BIN
 
 

@@ -11,14 +11,14 @@ import yaml
 from mha_core import InputError
 from mha_grader._bundle.notebooks import exercises, lessons
 from mha_grader._bundle.wheel import student_wheel
-from mha_grader._course import CONFIG_FILE, Course
 from mha_grader._files import CARRIED, write_atomically
+from mha_grader._model.course import CONFIG_FILE, Course
 
 _TOP = "mha-course"
 _SIGNATURE = b"A course on multi-head attention, bundled by mha-grade."
 
 
-def run(file: Path) -> None:
+def write_bundle(file: Path) -> None:
     _require_free(file)
     course = Course.open() if Path(CONFIG_FILE).is_file() else None
     taught, (set_work, origin) = lessons(), exercises(course)

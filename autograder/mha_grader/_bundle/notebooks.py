@@ -5,10 +5,15 @@ import re
 import nbformat
 from nbformat import NotebookNode
 
-from mha_core._course import clear_outputs, installed_course, lessons_in, read_without_outputs
-from mha_grader._course import Course
+from mha_core._interface.course import (
+    clear_outputs,
+    installed_course,
+    lessons_in,
+    read_without_outputs,
+)
 from mha_grader._files import MASTERS
-from mha_grader._master import Master
+from mha_grader._model.course import Course
+from mha_grader._model.master import Master
 
 _LESSON_NAME = re.compile(r"[0-9a-z_]+")  # not "01_one_head-Copy1" or "01_one_head (2)"
 

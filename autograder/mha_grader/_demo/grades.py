@@ -4,10 +4,10 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from mha_grader._course import Course
-from mha_grader._pages.marks import is_final
-from mha_grader._pages.text import full_name, number
-from mha_grader._standing import Standing, standings
+from mha_grader._handback.pages.marks import is_final
+from mha_grader._handback.pages.text import full_name, number
+from mha_grader._model.course import Course
+from mha_grader._model.standing import Standing, standings
 
 
 def print_grades(course: Course, assignments: list[str]) -> None:

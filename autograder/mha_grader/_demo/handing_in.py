@@ -8,10 +8,10 @@ from nbgrader.auth import Authenticator
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange import default as exchange
 
-from mha_grader._collect.command import collect
-from mha_grader._course import QUIET, Course
 from mha_grader._demo.students import Student
-from mha_grader._master import Master
+from mha_grader._intake.collect.collecting import collect
+from mha_grader._model.course import QUIET, Course
+from mha_grader._model.master import Master
 
 
 def through_download(course: Course, master: Master, students: list[Student]) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode, v4
 
-from mha_grader._master import Master, Role
+from mha_grader._model.master import Master, Role
 
 Files = dict[str, bytes]
 _COMMENT = re.compile(r"^ *#.*\n?|  # .*", re.MULTILINE)

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from textwrap import fill
 from typing import Any
 
-from mha_grader._grading.gradebook import auto_score
 from mha_grader._grading.work import Piece, Work
-from mha_grader._master import Master, MasterCell, Role
-from mha_grader._outcome import Outcome
+from mha_grader._model.gradebook import auto_score
+from mha_grader._model.master import Master, MasterCell, Role
+from mha_grader._model.outcome import Outcome
 from mha_grader._sandbox.outputs import CellRun
 
 Cell = dict[str, Any]

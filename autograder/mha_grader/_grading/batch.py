@@ -14,21 +14,21 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 import mha_core
-from mha_grader._course import Course
-from mha_grader._feedback.command import refresh
 from mha_grader._files import PACKAGE, write_atomically
 from mha_grader._grading.autograded import Cell, marker_cells, notebook_bytes
 from mha_grader._grading.choosing import choose_work
-from mha_grader._grading.gradebook import GradeWriter, auto_score, stored_scores
-from mha_grader._grading.penalties import assign_penalties
 from mha_grader._grading.reading import Unreadable
 from mha_grader._grading.running import Run
-from mha_grader._master import Master
-from mha_grader._outcome import TIMESTAMP_FILE, Outcome, Status, folder_digest
+from mha_grader._handback.feedback.writing import refresh
+from mha_grader._model.course import Course
+from mha_grader._model.gradebook import GradeWriter, auto_score, stored_scores
+from mha_grader._model.master import Master
+from mha_grader._model.outcome import TIMESTAMP_FILE, Outcome, Status, folder_digest
+from mha_grader._model.penalties import assign_penalties
+from mha_grader._model.timestamps import read_stamp
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.limits import Limits
 from mha_grader._secret import course_secret
-from mha_grader._timestamps import read_stamp
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 from mha_grader._files import MASTERS
 from mha_grader._grading.reading import Unreadable, plain_text, read_cells
 from mha_grader._grading.work import Work
-from mha_grader._master import Master
-from mha_grader._outcome import EXCHANGE_SECRET_FILE, PLACEHOLDER_FILE, TIMESTAMP_FILE
+from mha_grader._model.master import Master
+from mha_grader._model.outcome import EXCHANGE_SECRET_FILE, PLACEHOLDER_FILE, TIMESTAMP_FILE
 from mha_grader._printing import listing
 from mha_grader._sandbox.limits import Limits
 

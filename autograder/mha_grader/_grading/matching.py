@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from mha_grader._grading.reading import Cell
-from mha_grader._master import Master, MasterCell, Role
+from mha_grader._model.master import Master, MasterCell, Role
 from mha_grader._printing import listing
 
 SUPPLIED = (Role.TEXT, Role.SETUP, Role.TEST)

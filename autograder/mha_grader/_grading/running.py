@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from mha_core.checks._result import Result, Verdict
+from mha_core._interface.checks import Result, Verdict
 from mha_grader._grading.bindings import overwrites_with_result
 from mha_grader._grading.work import Piece, Work, is_function
 from mha_grader._hidden import run_test_cell
-from mha_grader._master import Master, Part, Role
-from mha_grader._outcome import Outcome
+from mha_grader._model.master import Master, Part, Role
+from mha_grader._model.outcome import Outcome
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.outputs import CellRun
 from mha_grader._sandbox.workspace import OutOfTime, RemoteWorkspace

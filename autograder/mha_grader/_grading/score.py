@@ -9,12 +9,12 @@ from typing import Any
 from mha_core import InputError
 from mha_grader._files import MASTERS
 from mha_grader._grading.choosing import course_master, read_work
-from mha_grader._grading.gradebook import auto_score
 from mha_grader._grading.reading import Unreadable, read_cells
 from mha_grader._grading.running import Run
 from mha_grader._grading.work import Work
-from mha_grader._master import Master, Part
-from mha_grader._outcome import Outcome
+from mha_grader._model.gradebook import auto_score
+from mha_grader._model.master import Master, Part
+from mha_grader._model.outcome import Outcome
 from mha_grader._printing import printable
 from mha_grader._sandbox.launcher import Launcher, SandboxError
 from mha_grader._sandbox.limits import Limits
@@ -23,7 +23,7 @@ from mha_grader._sandbox.limits import Limits
 _SEED = b"mha-grade score"
 
 
-def run(notebook: Path, as_json: bool = False) -> None:
+def print_score(notebook: Path, as_json: bool = False) -> None:
     if not notebook.is_file():
         raise InputError(f"There is no file {notebook}. Give the path of your .ipynb notebook.")
     try:

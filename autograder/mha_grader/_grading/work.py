@@ -13,7 +13,7 @@ from mha_grader._grading.bindings import (
 )
 from mha_grader._grading.matching import SUPPLIED, Match, describe_damage, match_cells, squeezed
 from mha_grader._grading.reading import Cell
-from mha_grader._master import Master, MasterCell, Role
+from mha_grader._model.master import Master, MasterCell, Role
 
 
 @dataclass(eq=False)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from mha_core.checks._workspace import Reply
+from mha_core._interface.checks import Reply
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.outputs import CellRun
 from mha_grader._sandbox.process import Process, Stopped, memory_limit

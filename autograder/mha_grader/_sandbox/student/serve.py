@@ -10,7 +10,7 @@ from typing import Any, TextIO, cast
 
 import numpy as np
 
-from mha_core.checks._local import LocalWorkspace
+from mha_core._interface.checks import LocalWorkspace
 from mha_grader._sandbox.student.shell import Printing, Shell
 from mha_grader._sandbox.wire import BrokenChannel, Channel
 

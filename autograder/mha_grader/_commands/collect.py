@@ -1,0 +1,29 @@
+"""Take an LMS zip or a folder in."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from mha_grader._commands import add_assignment
+
+
+def arguments(parser: ArgumentParser) -> None:
+    add_assignment(parser)
+    parser.add_argument(
+        "path",
+        metavar="PATH",
+        type=Path,
+        help="a Canvas, Moodle, Blackboard or Brightspace zip as downloaded, or a folder",
+    )
+    parser.add_argument(
+        "--roster",
+        metavar="FILE",
+        type=Path,
+        help="a plain list, a Canvas gradebook or a Moodle worksheet, as CSV or xlsx",
+    )
+
+
+def run(assignment: str, path: Path, roster: Path | None) -> None:
+    from mha_grader._intake.collect.collecting import collect
+    from mha_grader._model.course import Course
+
+    print(collect(Course.open(), assignment, path, roster))

@@ -1,0 +1,17 @@
+"""Grade one notebook, and store nothing."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("notebook", metavar="NOTEBOOK", type=Path, help="any assignment")
+    parser.add_argument(
+        "--json", dest="as_json", action="store_true", help="print Gradescope's results.json"
+    )
+
+
+def run(notebook: Path, as_json: bool) -> None:
+    from mha_grader._grading.score import print_score
+
+    print_score(notebook, as_json)

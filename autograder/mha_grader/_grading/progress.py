@@ -1,0 +1,84 @@
+"""`mha-grade autograde`: a progress bar while it grades, and a table when it is done."""
+
+import sys
+from collections import Counter
+
+from rich import box
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Column, Table
+from rich.text import Text
+
+from mha_core import InputError
+from mha_grader._grading.batch import Batch, Row
+from mha_grader._model.course import Course
+from mha_grader._model.outcome import Status
+from mha_grader._printing import printable
+
+_LIST_EVERYONE_UP_TO = 60
+_COLOURS = {Status.NEEDS_PERSON: "yellow", Status.UNREADABLE: "red"}
+
+
+def autograde(
+    course: Course,
+    assignment: str,
+    student: str | None = None,
+    jobs: int | None = None,
+    force: bool = False,
+) -> None:
+    batch = Batch(course, assignment)
+    students = course.students_in("submitted", assignment)
+    if not students:
+        raise InputError(
+            f"Nobody has submitted {assignment} yet. Run `mha-grade collect {assignment} PATH` "
+            f"or `nbgrader collect {assignment}` first."
+        )
+    if student is not None and student not in students:
+        raise InputError(
+            f"{student!r} has not submitted {assignment}. An id is a folder name in submitted/, "
+            f"such as {students[0]!r}."
+        )
+    students = students if student is None else [student]
+
+    rows: list[Row] = []
+    console = Console(stderr=True, markup=False, highlight=False)
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, console=console, refresh_per_second=4) as progress:
+        task = progress.add_task("Grading", total=len(students))
+
+        def on_row(row: Row) -> None:
+            rows.append(row)
+            progress.advance(task)
+
+        def warn(text: str) -> None:
+            console.print(text, soft_wrap=True)
+
+        batch.grade(students, force=force, jobs=jobs, warn=warn, on_row=on_row)
+    automatic = batch.master.automatic_points
+    _print_table(sorted(rows, key=lambda row: row.student), automatic)
+    if any(part.written for part in batch.master.parts):
+        print("Written answers are marked in Formgrader: run `jupyter lab` in this folder.")
+
+
+def _print_table(rows: list[Row], automatic: float) -> None:
+    shown = rows if len(rows) <= _LIST_EVERYONE_UP_TO else [r for r in rows if r.status in _COLOURS]
+    table = Table(
+        Column("Student", overflow="fold"),
+        Column(f"Points of {automatic:g}", justify="right", no_wrap=True),
+        Column("Status", no_wrap=True),
+        Column("Notes", overflow="fold"),
+        box=box.SIMPLE_HEAD,
+    )
+    for row in shown:
+        points = "none" if row.points is None else f"{round(row.points, 2):g}"
+        status = Text(row.status, _COLOURS.get(row.status, ""))
+        notes = Text(printable(" ".join(row.notes)))
+        table.add_row(Text(printable(row.student)), points, status, notes)
+    if shown:
+        Console(width=None if sys.stdout.isatty() else 140).print(table)
+    counts = Counter(row.status for row in rows)
+    print(
+        f"{len(rows)} in all: " + ", ".join(f"{counts[s]} {s}" for s in Status if counts[s]) + "."
+    )
+    if skipped := sum(row.skipped for row in rows):
+        print(f"{skipped} had not changed, and kept their scores. --force grades them again.")

@@ -1,0 +1,1 @@
+"""Feedback, exports and the class report. They read the standings, and change no grade."""

@@ -1,0 +1,118 @@
+"""The rows of each export format."""
+
+from dataclasses import dataclass, field
+
+from mha_core import InputError
+from mha_grader._handback.export.cells import Cell
+from mha_grader._handback.export.grades import Grades, final_grade, points, points_so_far
+from mha_grader._model.standing import Standing
+
+
+@dataclass
+class Table:
+    rows: list[list[Cell]]
+    left_out: list[str] = field(default_factory=list)  # students whom the LMS could not match
+    notes: list[str] = field(default_factory=list)
+
+
+def plain(grades: Grades) -> Table:
+    questions = list(dict.fromkeys(part.question for part in grades.master.parts))
+    who = ["student_id", "last_name", "first_name", "email", "lms_user_id", "login", "status"]
+    sums = ["points_so_far", "late_penalty", "total", "max_points"]
+    table = Table([[*who, *questions, *sums, "submitted_utc", "late", "notes"]])
+    for s in grades.standings:
+        so_far, total = points_so_far(s), final_grade(s)
+        by_question = [points([p for p in s.parts if p.part.question == q]) for q in questions]
+        table.rows.append(
+            [
+                *(s.id, s.last_name, s.first_name, s.email, s.lms_user_id),
+                *(grades.identity(s).login, str(s.status)),
+                *(None if so_far is None else score for score in by_question),
+                *(so_far, s.penalty or (None if total is None else 0), total, grades.maximum),
+                f"{s.timestamp:%Y-%m-%d %H:%M:%S}" if s.timestamp else "",
+                *(grades.lateness(s), grades.notes(s)),
+            ]
+        )
+    return table
+
+
+def canvas(grades: Grades) -> Table:
+    column = grades.record.canvas_column or grades.master.assignment
+    maximum = grades.record.maximum.get("canvas") or grades.maximum
+    table = Table(
+        [
+            ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", column],
+            ["Points Possible", "", "", "", "", maximum],
+        ],
+        notes=_scaling("Canvas", grades, maximum),
+    )
+    for s in grades.standings:
+        identity = grades.identity(s)
+        # Given neither, Canvas would go by name, and take the first of two namesakes.
+        if s.lms_user_id or identity.login:
+            name = ", ".join(filter(None, (s.last_name, s.first_name))) or s.id
+            grade = _scaled(grades, s, maximum)
+            table.rows.append([name, s.lms_user_id, "", identity.login, "", grade])
+        else:
+            table.left_out.append(s.id)
+    _require_someone(table, grades, "Canvas ID or login", "Canvas gradebook")
+    if not grades.record.canvas_column:
+        table.notes.append(
+            f"Canvas will ask which assignment the column {column!r} is. The grades are out of "
+            f"{maximum:g}: check that it has as many points."
+        )
+    return table
+
+
+def moodle(grades: Grades) -> Table:
+    maximum = grades.record.maximum.get("moodle") or grades.maximum
+    # There is no column of feedback comments: an empty one would erase those in Moodle.
+    who = ["Identifier", "Full name", "Email address", "Status"]
+    table = Table(
+        [[*who, "Grade", "Maximum Grade", "Last modified (grade)"]],
+        notes=_scaling("Moodle", grades, maximum),
+    )
+    for s in grades.standings:
+        identity = grades.identity(s)
+        if identity.identifier:
+            row: list[Cell] = [identity.identifier, identity.name, s.email, str(s.status)]
+            table.rows.append([*row, _scaled(grades, s, maximum), maximum, identity.graded])
+        else:
+            table.left_out.append(s.id)
+    _require_someone(table, grades, "Moodle participant number", "Moodle grading worksheet")
+    if not grades.record.maximum.get("moodle"):
+        table.notes.append(
+            f"The grades are out of {maximum:g}: check that this is the maximum grade in Moodle."
+        )
+    return table
+
+
+def _scaled(grades: Grades, standing: Standing, maximum: float) -> float | None:
+    grade = final_grade(standing)
+    if grade is None or maximum == grades.maximum or not grades.maximum:
+        return grade
+    return round(grade * maximum / grades.maximum, 2)
+
+
+def _scaling(lms: str, grades: Grades, maximum: float) -> list[str]:
+    notes = []
+    if maximum != grades.maximum:
+        notes.append(
+            f"The grades are scaled from {grades.maximum:g} points to the {maximum:g} that the "
+            f"roster gives this assignment in {lms}."
+        )
+    above = [s.id for s in grades.standings if (final_grade(s) or 0) > grades.maximum]
+    if above and lms == "Moodle":
+        notes.append(f"Moodle skips a grade above the maximum: {', '.join(above)}.")
+    return notes
+
+
+def _require_someone(table: Table, grades: Grades, key: str, roster: str) -> None:
+    remedy = f"`mha-grade collect {grades.master.assignment} DOWNLOAD --roster FILE`"
+    if len(table.left_out) == len(grades.standings):
+        raise InputError(
+            f"No student has a {key}, so the import could match nobody. Run {remedy} with the "
+            f"{roster}; an empty folder will do as the download."
+        )
+    if table.left_out:
+        table.notes.append(f"Those left out have no {key}. The {roster}, as a roster, gives it.")

@@ -1,0 +1,35 @@
+"""The class report as one HTML page."""
+
+from datetime import UTC, datetime
+
+from mha_grader._handback.pages import mistakes, render
+from mha_grader._handback.report import scores
+from mha_grader._handback.report.queue import queue
+from mha_grader._model.master import Master
+from mha_grader._model.record import Record
+from mha_grader._model.standing import Standing
+
+
+def report_page(
+    master: Master, standings: list[Standing], record: Record, links: dict[str, str]
+) -> bytes:
+    """`links` holds the relative path of each student's feedback page, where there is one."""
+    shared, rates = mistakes.shared_mistakes(standings), scores.part_rates(master, standings)
+    return render(
+        "_handback/report/templates/page.html.j2",
+        assignment=master.assignment,
+        now=datetime.now(UTC),
+        everyone=standings,
+        record=record,
+        links=links,
+        checked=len(scores.were_read(standings)),
+        mistakes=shared,
+        topics=mistakes.topics(shared),
+        unexplained=mistakes.unexplained_answers(standings),
+        rates=rates,
+        hardest=scores.hardest(rates),
+        has_written=any(part.written for part in master.parts),
+        final=scores.final_grades(master, standings),
+        automatic=scores.automatic_points(master, standings),
+        queue=queue(standings, record),
+    )

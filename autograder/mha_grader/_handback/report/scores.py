@@ -1,0 +1,78 @@
+"""How the class scored. Work with no score is left out, never counted as zero."""
+
+import statistics
+from collections import Counter
+from dataclasses import dataclass
+
+from mha_grader._handback.pages.marks import Mark, is_final, mark
+from mha_grader._model.master import Master, Part
+from mha_grader._model.standing import Standing
+
+BINS = 10
+
+
+@dataclass(frozen=True)
+class PartRate:
+    part: Part
+    counts: Counter[Mark]
+
+    @property
+    def scored(self) -> int:
+        return self.counts.total() - self.counts[Mark.WAITING] - self.counts[Mark.DROPPED]
+
+    @property
+    def success(self) -> float | None:
+        return self.counts[Mark.FULL] / self.scored if self.scored else None
+
+
+@dataclass(frozen=True)
+class Distribution:
+    scores: list[float]
+    out_of: float
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.scores)
+
+    @property
+    def mean(self) -> float:
+        return statistics.fmean(self.scores)
+
+    @property
+    def bins(self) -> list[int]:
+        """Students in each tenth of the points. Full marks and extra credit join the last."""
+        tenths = (int(round(BINS * score / self.out_of, 6)) for score in self.scores)
+        counts = Counter(min(max(tenth, 0), BINS - 1) for tenth in tenths)
+        return [counts[tenth] for tenth in range(BINS)]
+
+
+def were_read(standings: list[Standing]) -> list[Standing]:
+    """The students whose answers were checked, or marked by a person."""
+    return [s for s in standings if any(score.score is not None for score in s.parts)]
+
+
+def part_rates(master: Master, standings: list[Standing]) -> list[PartRate]:
+    read = were_read(standings)
+    return [
+        PartRate(part, Counter(mark(standing.parts[index]) for standing in read))
+        for index, part in enumerate(master.parts)
+    ]
+
+
+def hardest(rates: list[PartRate], count: int = 3) -> list[PartRate]:
+    """The lowest success rates, among parts scored for most of the class. A tie is never split."""
+    known = [(r.success or 0, r) for r in rates if r.scored > r.counts[Mark.WAITING]]
+    cut = sorted([success for success, _ in known] + [1.0] * (count + 1))[count]
+    return [rate for success, rate in known if success < cut]
+
+
+def final_grades(master: Master, standings: list[Standing]) -> Distribution:
+    totals = [s.total for s in standings if is_final(s) and s.total is not None]
+    return Distribution(totals, master.points)
+
+
+def automatic_points(master: Master, standings: list[Standing]) -> Distribution:
+    """Known for the whole class before any marking, and before late penalties."""
+    rows = ([score.score for score in s.parts if not score.part.written] for s in standings)
+    totals = [sum(filter(None, row)) for row in rows if row and None not in row]
+    return Distribution(totals, master.automatic_points)

@@ -1,0 +1,1 @@
+"""From an LMS's download and roster to submitted/."""

@@ -1,0 +1,147 @@
+"""The files in a zip or a folder, listed and checked before anything is read or written."""
+
+import os
+import re
+import stat
+import unicodedata
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+from mha_core import InputError
+from mha_grader._intake.collect.settings import Collect
+from mha_grader._settings import MB
+
+_CLUTTER = re.compile(
+    r"(^|/)((__MACOSX|\.ipynb_checkpoints|__pycache__|\.git|\.venv)/"
+    r"|(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*)$)",
+    re.IGNORECASE,
+)
+ZIP_ERRORS = (BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
+
+
+class Unusable(Exception):
+    """Says why a file or an archive cannot be taken."""
+
+
+@dataclass(eq=False)
+class Entry:
+    path: str  # with forward slashes
+    size: int
+    saved: datetime | None
+    read: Callable[[], bytes]  # raises Unusable
+    is_link: bool = False
+
+    @property
+    def is_clutter(self) -> bool:
+        return bool(_CLUTTER.search(self.path))
+
+
+@contextmanager
+def open_download(path: Path, limits: Collect) -> Iterator[list[Entry]]:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give the path of the LMS's zip, or of a folder.")
+    try:
+        archive = None if path.is_dir() else ZipFile(path)
+    except ZIP_ERRORS as error:
+        raise InputError(
+            f"{path} cannot be opened as a zip ({error}). If it is the LMS's, download it again. "
+            "To collect single files, name each after its student and give their folder."
+        ) from None
+    try:
+        try:
+            found = zip_entries(archive) if archive else _folder_entries(path)
+            entries = within(found, limits.download_mb, limits.download_files, "download")
+        except Unusable as error:
+            raise InputError(f"{path} was refused, and nothing was changed: {error}") from None
+        yield sorted(entries, key=lambda entry: entry.path)
+    finally:
+        if archive:
+            archive.close()
+
+
+def within(entries: Iterator[Entry], megabytes: int, files: int, limit: str) -> list[Entry]:
+    found, size = [], 0
+    for entry in entries:
+        found.append(entry)
+        size += entry.size
+        if size > megabytes * MB:
+            raise Unusable(over_limit(f"{megabytes} MB unpacked", f"{limit}_mb"))
+        if len(found) > files:
+            raise Unusable(over_limit(f"{files} files", f"{limit}_files"))
+    return found
+
+
+def over_limit(amount: str, setting: str) -> str:
+    return (
+        f"it is over the limit of {amount}. If that is as it should be, raise "
+        f"c.Collect.{setting} in nbgrader_config.py."
+    )
+
+
+def zip_entries(archive: ZipFile) -> Iterator[Entry]:
+    for info in archive.infolist():
+        name = _name(info).replace("\\", "/")
+        parts = [part for part in name.split("/") if part not in ("", ".")]
+        if ".." in parts or re.match(r"/.|[A-Za-z]:/", name):
+            raise Unusable(
+                f"the entry {name!r} would land outside the folder that it is unpacked into. "
+                "Remove that entry, or get a fresh copy."
+            )
+        if parts and not name.endswith("/"):
+            saved = None
+            with suppress(ValueError):
+                saved = datetime(*info.date_time)
+            read, is_link = partial(_unzip, archive, info), stat.S_ISLNK(info.external_attr >> 16)
+            yield Entry("/".join(parts), info.file_size, saved, read, is_link)
+
+
+def _name(info: ZipInfo) -> str:
+    name = info.filename
+    if not info.flag_bits & 0x800:  # many programs write UTF-8 and do not say so
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode("utf-8")
+    return unicodedata.normalize("NFC", name)
+
+
+def _unzip(archive: ZipFile, info: ZipInfo) -> bytes:
+    # Python puts no bound on what the other methods unpack to.
+    if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise Unusable("it is packed in an unusual way. Unzip it by hand, and collect the folder.")
+    if info.flag_bits & 1:
+        raise Unusable("it has a password. Unzip it by hand, and collect the folder.")
+    try:
+        with archive.open(info) as file:
+            return file.read(info.file_size + 1)
+    except ZIP_ERRORS as error:
+        raise Unusable(f"it is damaged ({error}). Get a fresh copy.") from None
+
+
+def _folder_entries(root: Path) -> Iterator[Entry]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    for folder, folders, files in os.walk(root, onerror=fail):
+        for path in (Path(folder, name) for name in folders + files):
+            status = path.lstat()
+            if not stat.S_ISDIR(status.st_mode):
+                name = os.fsencode(path.relative_to(root).as_posix()).decode(errors="replace")
+                yield Entry(
+                    unicodedata.normalize("NFC", name),
+                    status.st_size,
+                    datetime.fromtimestamp(int(status.st_mtime)),
+                    partial(_read, path),
+                    is_link=not stat.S_ISREG(status.st_mode),
+                )
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise Unusable(f"it cannot be read ({error.strerror}). Check its permissions.") from None

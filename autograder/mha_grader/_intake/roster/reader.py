@@ -1,0 +1,179 @@
+"""A plain list, a Canvas gradebook or a Moodle worksheet, read as the people in it."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from mha_core import InputError
+from mha_grader._intake.roster.person import Person, split_name
+from mha_grader._intake.roster.table import Table, read_table, squash
+from mha_grader._model.times import read_time
+
+PLAIN, CANVAS, MOODLE = "plain list", "Canvas gradebook", "Moodle worksheet"
+_NOTHING = {"", "-", "n/a", "#n/a"}
+
+
+@dataclass
+class Roster:
+    kind: str
+    people: list[Person] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    column: str = ""  # Canvas's heading for the assignment
+    maximum: float | None = None  # the LMS's points for the assignment
+    # From a Moodle worksheet, by participant id:
+    submitted: dict[str, datetime] = field(default_factory=dict)
+    late: set[str] = field(default_factory=set)
+    graded: dict[str, str] = field(default_factory=dict)  # "Last modified (grade)", as written
+
+
+def read_roster(path: Path, assignment: str, names: Iterable[str] = ()) -> Roster:
+    """`names` are those in the download: they help to tell legacy encodings apart."""
+    notices: list[str] = []
+    table = read_table(path, names, notices)
+    roster = Roster(_kind(table), notices=notices)
+    lines: dict[Person, int] = {}
+    for line, cells in table.rows:
+        row = table.named(cells)
+        try:
+            if roster.kind == CANVAS and "pointspossible" in map(squash, cells):
+                _read_points(roster, table.header, cells, assignment)
+            elif _is_remark(table, cells):
+                notices.append(f"Line {line} of the roster is no student: {max(cells)!r}.")
+            elif person := _person(roster.kind, row):
+                lines[person] = line
+                if roster.kind == MOODLE:
+                    _read_submission(roster, person.participant, row)
+        except ValueError as error:
+            raise table.refuse(line, str(error)) from None
+    roster.people = _distinct(table, lines)
+    if not roster.people:
+        raise InputError(f"{path} has a header but no students. Check that it is the right file.")
+    return roster
+
+
+def _kind(table: Table) -> str:
+    columns = set(table.columns)
+    if "identifier" in columns and (columns & {"maximum", "graded"} or "id" not in columns):
+        return MOODLE
+    if "id" in columns and columns & {"sis_login", "sis_user"}:
+        return CANVAS
+    is_canvas = {"id", "section"} <= columns and "student" in map(squash, table.header)
+    return CANVAS if is_canvas else PLAIN
+
+
+def _is_remark(table: Table, cells: list[str]) -> bool:
+    """A line of prose or a total, where a student's row would have an id."""
+    first, *others = filter(None, cells)
+    if table.named(cells)["name"] == first and len(table.columns) == 1:
+        return False
+    if first.startswith("# ") or re.fullmatch(r"(grand )?totals?:?", first, re.IGNORECASE):
+        return True
+    return not others and " " in first and first not in ("Manual Posting", "Muted")
+
+
+def _person(kind: str, row: dict[str, str]) -> Person | None:
+    row = {column: "" if text.casefold() in _NOTHING else text for column, text in row.items()}
+    first, last = row["first_name"], row["last_name"]
+    name = row["name"] if not (first and last) and row["name"] else f"{first} {last}".strip()
+    if not (first or last):
+        first, last = split_name(name)
+    person = Person(name=name, first_name=first, last_name=last, email=row["email"])
+    if kind == CANVAS:
+        person.login, person.lms_user_id = _id(row["sis_login"]), _number(row["id"])
+        # Canvas's own test student has no SIS id, and a long hexadecimal login.
+        generated = re.fullmatch(r"[0-9a-f]{32,}|", person.login)
+        if squash(name) in ("studenttest", "teststudent") and (generated or not row["sis_user"]):
+            return None
+        if name and not person.lms_user_id.isdecimal():
+            raise ValueError(f"the ID {row['id']!r} is not a number. Export the gradebook again.")
+    elif kind == MOODLE:
+        person.identifier = row["identifier"]
+        if not re.fullmatch(r"\D*[0-9]+", person.identifier):
+            raise ValueError(
+                f"the Identifier {person.identifier!r} is not a word and a number, such as "
+                "'Participant 5501'. Download the worksheet again."
+            )
+    else:
+        person.login = _id(row["id"] or row["username"] or row["number"]).removeprefix("#")
+        person.lms_user_id = _number(row["lms_user_id"])
+    return person if str(person) else None
+
+
+def _id(text: str) -> str:
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text, re.IGNORECASE):
+        raise ValueError(
+            f"a spreadsheet has rounded an id to {text}. Format that column as text, and fill it "
+            "in again."
+        )
+    return text
+
+
+def _number(text: str) -> str:
+    """An LMS's user id, which a spreadsheet may have dressed as 1234.0 or 1,234."""
+    if re.fullmatch(r"[1-9]\d{0,2}([,.' ]\d{3})+", text):
+        return re.sub(r"\D", "", text)
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", _id(text))
+
+
+def _points(text: str) -> float | None:
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
+        raise ValueError(f"the maximum {text} may be thousands or a decimal. Write it plainly.")
+    if text.casefold() in _NOTHING:
+        return None
+    try:
+        points = float(re.sub(r"[., ](?=\d{3}[.,])", "", text).replace(",", "."))
+    except ValueError:
+        raise ValueError(f"the maximum {text!r} is not a number of points. Correct it.") from None
+    return points if 0 < points < math.inf else None
+
+
+def _read_points(roster: Roster, header: list[str], cells: list[str], assignment: str) -> None:
+    titles = {
+        i: squash(match[1])
+        for i, heading in enumerate(header[: len(cells)])
+        if (match := re.fullmatch(r"(.*)[(（]\d+[)）]", heading))
+    }
+    # Only the same title will do: a near miss would send grades to another assignment.
+    found = [i for i, title in titles.items() if title == squash(assignment)]
+    if len(found) == 1:
+        roster.column, roster.maximum = header[found[0]], _points(cells[found[0]])
+
+
+def _read_submission(roster: Roster, participant: str, row: dict[str, str]) -> None:
+    roster.maximum = _points(row["maximum"]) or roster.maximum
+    if row["graded"].casefold() not in _NOTHING:
+        roster.graded[participant] = row["graded"]
+    if re.search(r"\blate\b", row["status"], re.IGNORECASE):
+        roster.late.add(participant)
+    if row["submitted"].casefold() not in _NOTHING:
+        try:
+            roster.submitted[participant] = read_time(row["submitted"])
+        except ValueError as error:
+            raise ValueError(f"{error}. Use the worksheet as Moodle wrote it.") from None
+
+
+def _distinct(table: Table, lines: dict[Person, int]) -> list[Person]:
+    """Drop rows that are repeated exactly, and refuse two students with one id."""
+    seen: dict[tuple[str, str], Person] = {}
+    people = []
+    for person, line in lines.items():
+        keys = {"id": person.login, "LMS id": person.lms_user_id, "number": person.participant}
+        if not any(keys.values()):
+            keys = {"email": person.email} if person.email else {"name": person.name}
+        for kind, value in keys.items():
+            other = seen.setdefault((kind, value.casefold()), person) if value else person
+            if other is person:
+                continue
+            if vars(other) == vars(person) and kind != "name":
+                break
+            raise table.refuse(
+                line,
+                f"the {kind} {value!r} is also on line {lines[other]} (letter case does not "
+                "count). Give each student one row, with an id of their own.",
+            )
+        else:
+            people.append(person)
+    return people

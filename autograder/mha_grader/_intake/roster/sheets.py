@@ -1,0 +1,95 @@
+"""The cells of a CSV or xlsx file, as tidy text."""
+
+import csv
+import io
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from mha_core import InputError
+from mha_grader._intake.roster.encoding import decode, unusual_words
+
+MAX_MB = 20
+MAX_ROWS = 50_000
+Rows = list[tuple[int, list[str]]]  # each row with a letter or digit, with its line number
+_SAVE_AGAIN = 'Save it again from the spreadsheet as "CSV UTF-8" or as .xlsx.'
+
+
+def read_sheets(path: Path, names: Iterable[str], notices: list[str]) -> dict[str, Rows]:
+    """Each sheet of a workbook by its title, or a text file as split by each separator."""
+    if not path.is_file():
+        raise InputError(f"The roster {path} is not a file. Check the path.")
+    if path.stat().st_size > MAX_MB * 2**20:
+        raise InputError(f"{path} is over {MAX_MB} MB, too large for a roster. Check the path.")
+    data = path.read_bytes()
+    if data.startswith(b"PK\x03\x04"):
+        return _workbook(path, data)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} is an old .xls workbook, or has a password. {_SAVE_AGAIN}")
+    try:
+        text, inferred = decode(data, names)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not text, or is cut short. {_SAVE_AGAIN}") from None
+    if inferred:
+        example = unusual_words(text)[0]
+        notices.append(
+            f"The roster is not UTF-8, so it was read as {inferred}. If {example!r} is misspelt, "
+            'save the roster as "CSV UTF-8" and run this again.'
+        )
+    text = text.rstrip("\x1a\0")
+    return {separator: _split(path, text, separator) for separator in ",;\t|"}
+
+
+def _split(path: Path, text: str, separator: str) -> Rows:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            rows.append((line, cells))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}, cannot be read: {error}. {_SAVE_AGAIN}") from None
+    spanning = [line for line, cells in rows if re.search("[\r\n]", "".join(cells))]
+    if spanning and text.count('"') % 2:
+        raise InputError(f"{path}, line {spanning[0]}: a quotation mark is not closed. Close it.")
+    return _tidy(rows)
+
+
+def _workbook(path: Path, data: bytes) -> dict[str, Rows]:
+    from openpyxl import load_workbook
+
+    sheets = {}
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of styles, which do not matter here
+            for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+                if sheet.sheet_state == "visible":
+                    sheet.reset_dimensions()  # type: ignore[attr-defined]  # often stated wrongly
+                    rows = zip(range(1, MAX_ROWS), sheet.iter_rows(), strict=False)
+                    sheets[sheet.title] = _tidy((n, map(_shown, row)) for n, row in rows)
+    except Exception as error:
+        raise InputError(f"{path} is not an xlsx workbook ({error}). {_SAVE_AGAIN}") from None
+    return sheets
+
+
+def _shown(cell: Any) -> str:
+    """A cell as the spreadsheet shows it: 7 in the format 000 is the id 007."""
+    value = cell.value
+    if isinstance(value, int | float) and value == int(value):
+        width = len(cell.number_format) if re.fullmatch("0+", cell.number_format) else 0
+        return str(int(value)).zfill(width)
+    return "" if value is None else str(value)
+
+
+def _tidy(rows: Iterable[tuple[int, Iterable[str]]]) -> Rows:
+    tidied = ((line, [_tidy_cell(cell) for cell in cells]) for line, cells in rows)
+    return [(line, cells) for line, cells in tidied if any(map(str.isalnum, "".join(cells)))]
+
+
+def _tidy_cell(cell: str) -> str:
+    text = re.sub("[\ufeff\u200b\u200e\u200f\u202a-\u202e]", "", unicodedata.normalize("NFC", cell))
+    text = re.sub(r"[\s\x00-\x1f]+", " ", text).strip()
+    # Two ways to make a spreadsheet keep text as it is: ="007" and '007.
+    return re.sub(r"""^="(.*)"$|^'([\d=+@-].*)""", r"\1\2", text)

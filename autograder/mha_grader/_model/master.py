@@ -1,0 +1,128 @@
+"""An assignment's master notebook, read as a list of cells with roles and graded parts."""
+
+import copy
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+from nbgrader import preprocessors, utils
+from traitlets.config import Config
+
+from mha_core import InputError
+from mha_grader._model.course import QUIET
+
+_FOR_THE_MARKER = re.compile(r"BEGIN (SOLUTION|MARK SCHEME)[^\n]*(.*?)[^\n]*END \1", re.DOTALL)
+_INNER_DELIMITER = re.compile(r"^.*(BEGIN|END) MARK SCHEME.*$", re.MULTILINE)
+_HEADINGS = {"BEGIN": "**Mark scheme**", "END": ""}
+
+
+class Role(Enum):
+    TEXT = auto()  # prose, and code that grading does not need
+    SETUP = auto()  # code that the notebook supplies
+    ANSWER = auto()  # code that the student writes
+    WRITTEN = auto()  # an answer that a person marks
+    TEST = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class MasterCell:
+    role: Role
+    name: str  # the grade_id, or "" if it has none
+    source: str  # with solutions and hidden tests
+    released: NotebookNode  # as students receive it
+
+    @property
+    def rubric(self) -> str:
+        regions = (text for _, text in _FOR_THE_MARKER.findall(self.source))
+        rubric = _INNER_DELIMITER.sub(lambda line: _HEADINGS[line[1]], "\n".join(regions))
+        return rubric.strip()
+
+
+@dataclass(frozen=True)
+class Part:
+    """Something that carries points: a test cell, or a written answer."""
+
+    id: str  # the grade_id that the gradebook knows
+    answer: str  # the grade_id of the answer that it judges
+    title: str
+    question: str
+    points: float
+    written: bool
+
+
+class Master:
+    def __init__(self, path: Path, config: Config | None = None) -> None:
+        self.assignment = path.stem
+        try:
+            notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
+            self.released = _release(copy.deepcopy(notebook), config or Config())
+        except Exception as error:
+            raise InputError(f"The master {path} cannot be used: {error}. Correct it.") from None
+        self.cells = [
+            MasterCell(_role(cell), _grade_id(cell), cell.source, released)
+            for cell, released in zip(notebook.cells, self.released.cells, strict=True)
+        ]
+        self.parts = [_part(cell) for cell in notebook.cells if _carries_points(cell)]
+        self.points = sum(part.points for part in self.parts)
+        self.automatic_points = sum(part.points for part in self.parts if not part.written)
+        # Running or re-saving the master changes its outputs, but no grade.
+        graded = [(cell.name, cell.source) for cell in self.cells], list(map(vars, self.parts))
+        self.digest = hashlib.sha256(json.dumps(graded).encode()).hexdigest()
+
+    def require_checks(self) -> None:
+        for cell in self.named(Role.TEST).values():
+            if not re.search(r"\bgrade\(", cell.source):
+                raise InputError(
+                    f"The test cell {cell.name} in the master {self.assignment} never calls "
+                    "`grade`. Plain asserts would run in the student's process, where they cannot "
+                    "be trusted: see docs/adapting.md for how to write a check."
+                )
+
+    def named(self, *roles: Role) -> dict[str, MasterCell]:
+        return {cell.name: cell for cell in self.cells if cell.name and cell.role in roles}
+
+
+def _release(notebook: NotebookNode, config: Config) -> NotebookNode:
+    steps = (
+        preprocessors.LockCells,
+        preprocessors.ClearSolutions,
+        preprocessors.ClearOutput,
+        preprocessors.CheckCellMetadata,
+        preprocessors.ClearHiddenTests,
+        preprocessors.ClearMarkScheme,
+        preprocessors.ComputeChecksums,
+    )
+    for step in steps:
+        notebook, _ = step(config=config, log=QUIET).preprocess(notebook, {})
+    return notebook
+
+
+def _grade_id(cell: NotebookNode) -> str:
+    return str(cell.metadata.get("nbgrader", {}).get("grade_id", ""))
+
+
+def _carries_points(cell: NotebookNode) -> bool:
+    return bool(utils.is_grade(cell) or utils.is_task(cell))
+
+
+def _role(cell: NotebookNode) -> Role:
+    if utils.is_solution(cell):
+        return Role.ANSWER if cell.cell_type == "code" else Role.WRITTEN
+    if cell.cell_type != "code":
+        return Role.TEXT
+    if utils.is_grade(cell):
+        return Role.TEST
+    return Role.TEXT if "skip-execution" in cell.metadata.get("tags", ()) else Role.SETUP
+
+
+def _part(cell: NotebookNode) -> Part:
+    name, labels = _grade_id(cell), cell.metadata.get("mha", {})
+    written = _role(cell) is not Role.TEST
+    answer = name if written else name.removeprefix("test_")
+    title, question = labels.get("title", answer), labels.get("question", answer)
+    return Part(name, answer, title, question, float(cell.metadata.nbgrader.points), written)

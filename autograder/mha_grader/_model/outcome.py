@@ -1,0 +1,86 @@
+"""What the autograder found in one submission. It is kept in the autograded notebook."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Self
+
+from mha_core._interface.checks import Mistake, Result, Verdict
+
+FORMAT = 1
+TIMESTAMP_FILE = "timestamp.txt"
+EXCHANGE_SECRET_FILE = "submission_secret.txt"
+# nbgrader passes over a folder with no .ipynb file before any plugin can look into it.
+PLACEHOLDER_FILE = "placeholder-for-nbgrader.ipynb"
+
+
+class Status(StrEnum):
+    GRADED = "graded"
+    REPAIRED = "graded after repair"
+    NEEDS_PERSON = "needs a person"
+    UNREADABLE = "unreadable"
+    # The autograder gives only the four above. These come from comparing it with the course.
+    UNMARKED = "unmarked"  # a written answer still waits for its mark
+    UNGRADED = "not graded"  # submitted or changed since the autograder last ran
+    ABSENT = "absent"
+
+
+@dataclass
+class Outcome:
+    results: dict[str, Result] = field(default_factory=dict)  # by the test cell's grade_id
+    answers: dict[str, str] = field(default_factory=dict)  # as typed, by the answer's grade_id
+    blank: list[str] = field(default_factory=list)  # written answers that are certainly empty
+    repairs: list[str] = field(default_factory=list)
+    # Why a person must look, each with the grade_id of the answer that it concerns, or "".
+    problems: dict[str, str] = field(default_factory=dict)
+    unreadable: str = ""  # why nothing could be graded
+    marks_to_review: dict[str, float] = field(default_factory=dict)  # given to an earlier answer
+    digests: dict[str, str] = field(default_factory=dict)  # of the submission, master and grader
+
+    @property
+    def status(self) -> Status:
+        if self.unreadable:
+            return Status.UNREADABLE
+        if self.problems:
+            return Status.NEEDS_PERSON
+        return Status.REPAIRED if self.repairs else Status.GRADED
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for note in (self.unreadable, *self.problems, *self.repairs) if note]
+
+    def to_metadata(self) -> dict[str, Any]:
+        return {"format": FORMAT, "status": str(self.status), **asdict(self)}
+
+    @classmethod
+    def read(cls, notebook: Path) -> Self | None:
+        """The outcome in an autograded notebook, or None if it has none that we can use."""
+        try:
+            stored = json.loads(notebook.read_bytes())["metadata"]["mha_outcome"]
+            if stored.pop("format") != FORMAT:
+                return None
+            del stored["status"]
+            results = {name: _result(**fields) for name, fields in stored.pop("results").items()}
+            return cls(results, **stored)
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+
+def _result(verdict: str, mistakes: list[dict[str, str]], **rest: Any) -> Result:
+    return Result(Verdict(verdict), mistakes=tuple(Mistake(**m) for m in mistakes), **rest)
+
+
+def folder_digest(folder: Path, pattern: str = "*") -> str:
+    """Changes whenever a file under `folder` is added, renamed or edited."""
+    digest = hashlib.sha256()
+    for path in sorted(folder.rglob(pattern)):
+        if path.is_file() and not path.is_symlink():
+            digest.update(path.relative_to(folder).as_posix().encode(errors="backslashreplace"))
+            try:
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+            except OSError:
+                digest.update(b"cannot be opened")
+    return digest.hexdigest()

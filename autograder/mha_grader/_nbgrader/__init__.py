@@ -1,0 +1,1 @@
+"""Our plugins for nbgrader's extension points, and a new course that uses them."""

@@ -1,0 +1,48 @@
+"""`mha-grade init`: make an ordinary nbgrader course with both assignments."""
+
+import logging
+import shutil
+from pathlib import Path
+
+from nbgrader.converters import GenerateAssignment
+from nbgrader.utils import capture_log
+
+from mha_core import InputError
+from mha_grader._files import MASTERS
+from mha_grader._model.course import CONFIG_FILE, Course, put_scripts_on_path
+from mha_grader._secret import course_secret
+
+_LOG = logging.Logger("mha_grader.init", logging.ERROR)
+
+
+def init_course(folder: Path) -> Course:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(
+            f"{folder} already exists and is not an empty folder, so nothing was changed. "
+            "Name a new folder."
+        )
+    if set(str(folder.resolve())) & set("[*?"):
+        raise InputError(
+            f"nbgrader cannot find files under {folder.resolve()}, since it reads [, * and ? in a "
+            "path as wildcards. Choose a path without them."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(Path(__file__).with_name("nbgrader_config.template"), folder / CONFIG_FILE)
+    (folder / "exchange").mkdir()
+    course_secret(folder)
+    put_scripts_on_path()
+    for assignment, master in MASTERS.items():
+        course = Course.open(folder)
+        course.folder("source", assignment).mkdir(parents=True)
+        shutil.copyfile(master, course.notebook("source", assignment))
+        course.coursedir.assignment_id = assignment
+        made = capture_log(GenerateAssignment(course.coursedir, config=course.config, log=_LOG))
+        if not made["success"]:
+            causes = [
+                line for line in made.get("log", made["error"]).splitlines() if "Error" in line
+            ]
+            raise InputError(
+                f"nbgrader could not generate {assignment}: {''.join(causes[-1:])} "
+                f"Check your own {CONFIG_FILE} files, delete {folder}, and run this again."
+            )
+    return Course.open(folder)
