@@ -42,7 +42,7 @@ def student(name, status=Status.GRADED, answers=None, **results):
         else:
             result = results.get(part.answer, RIGHT)
             parts.append(PartScore(part, result.credit * part.points, False, result, answer))
-    settled = status in (Status.GRADED, Status.REPAIRED, Status.ABSENT)
+    settled = status in (Status.GRADED, Status.REPAIRED, Status.ABSENT, Status.EXCUSED)
     reasons = [] if settled else [f"The reason why {name} is {status}."]
     return Standing(name, status=status, reasons=reasons, parts=parts)
 
@@ -58,7 +58,7 @@ def class_of(size):
             results[automatic[index]] = rng.choice(
                 [BLANK, wrong(), wrong(mistake), wrong(mistake, credit=0.5)]
             )
-        (status,) = rng.choices(list(Status), [60, 8, 3, 2, 20, 1, 4])
+        (status,) = rng.choices(list(Status), [60, 8, 3, 2, 20, 1, 4, 1])
         everyone.append(student(f"s{number:03}", status, {"e_cache": "4096"}, **results))
         everyone[-1].first_name, everyone[-1].last_name = "Student", f"Number {number}"
     return everyone

@@ -25,6 +25,7 @@ class Status(StrEnum):
     UNMARKED = "unmarked"  # a written answer still waits for its mark
     UNGRADED = "not graded"  # submitted or changed since the autograder last ran
     ABSENT = "absent"
+    EXCUSED = "excused"  # by the LMS: no grade is due, whatever was handed in
 
 
 @dataclass

@@ -17,6 +17,7 @@ from mha_grader._model.holds import holds
 from mha_grader._model.master import Master, Part
 from mha_grader._model.outcome import Outcome, Status, folder_digest
 from mha_grader._model.penalties import lateness
+from mha_grader._model.record import Record
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,17 @@ class Standing:
     submission_id: str = ""  # Formgrader's page is formgrader/submissions/<this>
 
     @property
+    def was_graded(self) -> bool:
+        """Whether the autograder has seen the work that is in submitted/ now."""
+        return bool(self.submission_id)
+
+    @property
     def total(self) -> float | None:
         """The grade after any penalty. None, never 0, until every part has a score."""
         scores = [part.score for part in self.parts]
-        return None if None in scores else round(sum(filter(None, scores)) - self.penalty, 6)
+        if None in scores or self.status is Status.EXCUSED:
+            return None
+        return round(sum(filter(None, scores)) - self.penalty, 6)
 
 
 def standings(course: Course, assignment: str) -> tuple[Master, list[Standing]]:
@@ -88,6 +96,9 @@ def standings(course: Course, assignment: str) -> tuple[Master, list[Standing]]:
         for student, reasons in holds(course, gradebook, assignment).items():
             if student in everyone:
                 _hold(everyone[student], reasons)
+    for student in everyone.keys() & Record.read(course, assignment).excused:
+        everyone[student].status, everyone[student].reasons = Status.EXCUSED, []
+        everyone[student].penalty = 0
     return master, [everyone[student] for student in sorted(everyone)]
 
 

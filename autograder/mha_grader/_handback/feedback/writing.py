@@ -27,7 +27,7 @@ def write_feedback(course: Course, assignment: str, only: Container[str] | None 
     master, everyone = standings(course, assignment)
     pages, record, written = FeedbackPages(master), Record.read(course, assignment), Written()
     stock = GenerateFeedback(course.coursedir, config=course.config, log=QUIET)
-    graded = {s.id for s in everyone if s.status not in (Status.UNGRADED, Status.ABSENT)}
+    graded = {s.id for s in everyone if s.was_graded}
     for standing in (s for s in everyone if only is None or s.id in only):
         if standing.id in graded:
             page = pages.render(standing, record.late_mark(standing.id))
@@ -51,7 +51,8 @@ def refresh(course: Course, assignment: str) -> None:
 def warnings(written: Written, assignment: str) -> list[str]:
     """What an instructor should know before handing the pages out."""
     lines = []
-    if unfinished := [standing for standing in written.pages if not is_final(standing)]:
+    due_a_grade = (standing for standing in written.pages if standing.status is not Status.EXCUSED)
+    if unfinished := [standing for standing in due_a_grade if not is_final(standing)]:
         lines.append(
             f"No final grade yet on {counted(len(unfinished), 'page')}: unmarked, unreadable or "
             f"in need of a person. `mha-grade report {assignment}` says what to do."

@@ -18,6 +18,7 @@ class Queue:
     unmarked: list[Standing]
     answers_to_mark: Counter[Part]
     absent: list[Standing]
+    excused: list[Standing]
 
     def __len__(self) -> int:
         """Submissions that wait for someone. An absent student has made none."""
@@ -36,4 +37,5 @@ def queue(standings: list[Standing], record: Record) -> Queue:
         unmarked,
         Counter(score.part for s in unmarked for score in s.parts if score.score is None),
         having[Status.ABSENT],
+        having[Status.EXCUSED],
     )
