@@ -56,8 +56,7 @@ SAVED = {
     "unicode text": lambda rows: text(rows, delimiter="\t").encode("utf-16"),
     "utf-16, no mark": lambda rows: text(rows).encode("utf-16-le"),
     "utf-8 mark": lambda rows: text(rows, quoting=csv.QUOTE_ALL).encode("utf-8-sig"),
-    "windows": lambda rows: text(rows).encode("cp1252"),
-    "old mac": lambda rows: text(rows).replace("\r\n", "\r").encode("mac_roman"),
+    "old mac": lambda rows: text(rows).replace("\r\n", "\r").encode(),
     "title": lambda rows: text([["Class list, autumn"], ["Name", "ML 101"], [], *rows]).encode(),
     "rules": lambda rows: text([["```"], rows[0], ["---", "---"], *rows[1:], ["```"]]).encode(),
     "footer": lambda rows: text([*rows, ["Printed on Monday"]]).encode(),
@@ -72,10 +71,10 @@ SAVED = {
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, names=()):
+    def read(content, encoding=None):
         path = tmp_path / "roster"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_roster(path, "selftest", names)
+        return read_roster(path, "selftest", encoding)
 
     return read
 
@@ -111,12 +110,29 @@ def test_every_way_of_saving(read, clean, way):
     assert facts(saved) == facts(read(clean))
 
 
-@pytest.mark.parametrize(
-    ("name", "encoding"), [("Jiří Dvořák", "cp1250"), ("Иван Петров", "cp1251"), ("王小明", "gbk")]
-)
-def test_the_downloads_names_settle_a_legacy_encoding(read, name, encoding):
-    roster = read(f"id,name\nx,{name}\n".encode(encoding), names=[name])
-    assert roster.people[0].name == name and "not UTF-8" in roster.notices[0]
+@pytest.mark.parametrize(("name", "encoding"), [("Иван Петров", "cp1251"), ("王小明", "gbk")])
+def test_an_inferred_encoding_is_named_with_the_names_that_it_gives(read, name, encoding):
+    roster = read(f"id,name\nx,{name}\n".encode(encoding))
+    assert roster.people[0].name == name
+    assert name.split()[0] in roster.notices[0] and "--encoding" in roster.notices[0]
+    assert not read(f"id,name\nx,{name}\n").notices
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman", "cp850"])
+def test_the_instructor_overrules_the_encoding(instructor, encoding):
+    roster = instructor.home / "roster.csv"
+    roster.write_bytes(PLAIN.encode(encoding))
+    command = "collect", "selftest", instructor.folder({}), "--roster", roster
+    assert "is no encoding" in instructor.run(*command, "--encoding", "klingon", code=1)
+    assert "is not utf-8 text" in instructor.run(*command, "--encoding", "utf-8", code=1)
+    assert "The roster is not UTF-8. It was read as" in instructor.run(*command)
+    assert "José, Peña, Zoë, Müller" in instructor.run(*command, "--encoding", encoding)
+    assert instructor.students()["zoe"][:2] == ("Zoë", "Müller")
+
+
+@pytest.mark.parametrize("clean", [CANVAS, MOODLE], ids=["canvas", "moodle"])
+def test_a_file_that_excel_saved_on_windows(read, clean):
+    assert facts(read(clean.encode("cp1252"))) == facts(read(clean))
 
 
 def test_short_lists(read):

@@ -20,10 +20,13 @@ def arguments(parser: ArgumentParser) -> None:
         type=Path,
         help="a plain list, a Canvas gradebook or a Moodle worksheet, as CSV or xlsx",
     )
+    parser.add_argument(
+        "--encoding", metavar="NAME", help="the roster's encoding, as cp1252 (default: inferred)"
+    )
 
 
-def run(assignment: str, path: Path, roster: Path | None) -> None:
+def run(assignment: str, path: Path, roster: Path | None, encoding: str | None) -> None:
     from mha_grader._intake.collect.collecting import collect
     from mha_grader._model.course import Course
 
-    print(collect(Course.open(), assignment, path, roster))
+    print(collect(Course.open(), assignment, path, roster, encoding))

@@ -22,9 +22,17 @@ from mha_grader._model.timestamps import stamp
 from mha_grader._printing import printable
 
 
-def collect(course: Course, assignment: str, path: Path, roster: Path | None = None) -> str:
+def collect(
+    course: Course,
+    assignment: str,
+    path: Path,
+    roster: Path | None = None,
+    encoding: str | None = None,
+) -> str:
     """Collect `path`, and return the account of it."""
     course.require_assignment(assignment)
+    if encoding and not roster:
+        raise InputError("--encoding says how the roster was saved, so give --roster too.")
     _refuse_own_folders(course, assignment, path)
     settings, ledger = Collect.of(course.config), Ledger()
     others = [name for name in course.assignments() if name != assignment]
@@ -35,8 +43,7 @@ def collect(course: Course, assignment: str, path: Path, roster: Path | None = N
         system, attempts = latest_attempts(entries, assignment, others, ledger)
         if not attempts and not roster:
             raise InputError(_nothing_found(path, ledger))
-        names = [attempt.sender.name for attempt in attempts]
-        listed = read_roster(roster, assignment, names) if roster else None
+        listed = read_roster(roster, assignment, encoding) if roster else None
         record = Record.read(course, assignment)
         with course.gradebook() as gradebook:
             students = known_students(course, gradebook, assignment)

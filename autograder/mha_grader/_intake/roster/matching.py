@@ -110,7 +110,8 @@ class Students:
         if new.name and (from_roster or not (student.name or new.name == new.label)):
             # Where a full name is split is only a convention, so it yields to what is known.
             derived = (new.first_name, new.last_name) == split_name(new.name)
-            if not (derived and student.first_name and words(new.name) == words(student.name)):
+            spelt_alike = new.name.split() == student.name.split()
+            if not (derived and student.first_name and spelt_alike):
                 student.first_name, student.last_name = new.first_name, new.last_name
             student.name = new.name
         for other in self.by_id.values() if from_roster else ():

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -29,10 +28,10 @@ class Roster:
     graded: dict[str, str] = field(default_factory=dict)  # "Last modified (grade)", as written
 
 
-def read_roster(path: Path, assignment: str, names: Iterable[str] = ()) -> Roster:
-    """`names` are those in the download: they help to tell legacy encodings apart."""
+def read_roster(path: Path, assignment: str, encoding: str | None = None) -> Roster:
+    """Read the roster. The encoding of a text file is inferred unless it is given."""
     notices: list[str] = []
-    table = read_table(path, names, notices)
+    table = read_table(path, encoding, notices)
     roster = Roster(_kind(table), notices=notices)
     lines: dict[Person, int] = {}
     for line, cells in table.rows:

@@ -9,16 +9,22 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import chardet
+
 from mha_core import InputError
-from mha_grader._intake.roster.encoding import decode, unusual_words
+from mha_grader._printing import listing
 
 MAX_MB = 20
 MAX_ROWS = 50_000
 Rows = list[tuple[int, list[str]]]  # each row with a letter or digit, with its line number
 _SAVE_AGAIN = 'Save it again from the spreadsheet as "CSV UTF-8" or as .xlsx.'
+_ENCODINGS = (
+    "Name the right encoding with --encoding, such as cp1252 (Western Windows), cp1250 (Central "
+    "European) or mac_roman."
+)
 
 
-def read_sheets(path: Path, names: Iterable[str], notices: list[str]) -> dict[str, Rows]:
+def read_sheets(path: Path, encoding: str | None, notices: list[str]) -> dict[str, Rows]:
     """Each sheet of a workbook by its title, or a text file as split by each separator."""
     if not path.is_file():
         raise InputError(f"The roster {path} is not a file. Check the path.")
@@ -29,18 +35,33 @@ def read_sheets(path: Path, names: Iterable[str], notices: list[str]) -> dict[st
         return _workbook(path, data)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old .xls workbook, or has a password. {_SAVE_AGAIN}")
-    try:
-        text, inferred = decode(data, names)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not text, or is cut short. {_SAVE_AGAIN}") from None
-    if inferred:
-        example = unusual_words(text)[0]
-        notices.append(
-            f"The roster is not UTF-8, so it was read as {inferred}. If {example!r} is misspelt, "
-            'save the roster as "CSV UTF-8" and run this again.'
-        )
-    text = text.rstrip("\x1a\0")
+    text = _text(path, data, encoding, notices).rstrip("\x1a\0")
     return {separator: _split(path, text, separator) for separator in ",;\t|"}
+
+
+def _text(path: Path, data: bytes, given: str | None, notices: list[str]) -> str:
+    """Decode the file, and show how its accents came out unless it is in Unicode."""
+    era = chardet.EncodingEra.MODERN_WEB
+    encoding = given or chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
+    if encoding is None:
+        raise InputError(f"{path} is not text. {_SAVE_AGAIN}")
+    try:
+        text = data.decode(encoding)
+    except LookupError:
+        raise InputError(f"{encoding!r} is no encoding. {_ENCODINGS}") from None
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not {encoding} text, or is cut short. {_SAVE_AGAIN} {_ENCODINGS}"
+        ) from None
+    accented = [
+        word for word in dict.fromkeys(re.split(r'[ \t\r\n,;|"]', text)) if not word.isascii()
+    ]
+    if accented and not encoding.lower().startswith("utf"):
+        notices.append(
+            f"The roster is not UTF-8. It was read as {encoding}, which gives "
+            f"{listing(accented, 8)}. If that is misspelt, run this again. {_ENCODINGS}"
+        )
+    return text
 
 
 def _split(path: Path, text: str, separator: str) -> Rows:

@@ -1,7 +1,6 @@
 """Finding a roster's header, and naming the cells under it."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,8 +49,8 @@ def squash(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.casefold())
 
 
-def read_table(path: Path, names: Iterable[str], notices: list[str]) -> Table:
-    sheets = read_sheets(path, names, notices)
+def read_table(path: Path, encoding: str | None, notices: list[str]) -> Table:
+    sheets = read_sheets(path, encoding, notices)
     found = {key: table for key, rows in sheets.items() if (table := _under_header(path, rows))}
     if not found:
         raise InputError(
