@@ -76,6 +76,36 @@ def test_other_invalid_settings_name_the_remedy(kind, name, value, message):
         setattr(kind(), name, value)
 
 
+@pytest.mark.parametrize("kind", [*SIZED, HeadBrowser])
+def test_every_setting_is_validated_and_a_refused_batch_is_undone(kind):
+    widget = kind()
+    before = widget.get_state()
+    names = {name for name in widget.keys if name[0] != "_"} - set(ipywidgets.DOMWidget().keys)
+    assert names > {"d", "h"}
+    for name in names:
+        with pytest.raises(InputError), widget.hold_trait_notifications():
+            widget.d = 2 * widget.d if kind in SIZED else widget.d
+            setattr(widget, name, "nonsense")
+        assert widget.get_state() == before
+
+
+def test_a_widget_stays_valid_when_a_linked_one_refuses():
+    budget, stream = Budget(8, 24, h_kv=8), ResidualStream(8, 24)
+    ipywidgets.link((budget, "d"), (stream, "d"))
+    with pytest.raises(InputError, match="too large to draw"):
+        budget.d = 150
+    assert (budget.d, budget.h, budget.h_kv, stream.d, stream.h) == (150, 6, 6, 24, 8)
+
+
+def test_an_observer_of_d_may_choose_h():
+    first, second = Budget(8, 24), Budget(8, 24)
+    for name in "dh":
+        ipywidgets.link((first, name), (second, name))
+    first.observe(lambda _: setattr(first, "h", 2), "d")
+    first.d = 30
+    assert (first.h, second.h) == (2, 2)
+
+
 @given(st.lists(st.integers(2, 500), min_size=1, max_size=4), st.sampled_from(valid_heads(360)))
 def test_h_moves_to_the_nearest_divisor_in_linked_widgets_too(widths, h):
     first, second = Budget(h, 360, h_kv=h), Budget(h, 360, h_kv=h)

@@ -18,21 +18,27 @@ class _Refused(InputError, traitlets.TraitError):
     """traitlets undoes a batch of changes only for an error of its own kind."""
 
 
+class _Setting(traitlets.TraitType):  # type: ignore[type-arg]
+    """Unlike `traitlets.Any`, it does not let None past the validator."""
+
+    default_value = None
+
+
 def setting() -> Any:
-    """A synced trait. The widget's `_checked` method validates it."""
+    """A synced trait. Name it in the widget's `validator`."""
     return _Setting().tag(sync=True)
 
 
-class _Setting(traitlets.Any):
-    def _validate(self, obj: Any, value: Any) -> Any:
-        # traitlets would pass None without asking.
-        return value if obj._cross_validation_lock else self._cross_validate(obj, value)
+def validator(*names: str) -> Any:
+    """A class attribute that has the widget's `_checked` method validate these settings."""
 
-    def _cross_validate(self, obj: Any, value: Any) -> Any:
+    def check(widget: "HeadWidget", proposal: traitlets.Bunch) -> Any:
         try:
-            return obj._checked(self.name, value)
+            return widget._checked(proposal.trait.name, proposal.value)
         except InputError as error:
             raise _Refused(str(error)) from None
+
+    return traitlets.validate(*names)(check)
 
 
 def nearest(choices: Iterable[int], target: int) -> int:
@@ -65,16 +71,17 @@ class HeadWidget(AnyWidget):
     _widths: ClassVar[tuple[int, ...]]  # the stops of the d slider
     _max_d: ClassVar[int] = 16384
     _max_h: ClassVar[int] = 16384
+    _unannounced: list[traitlets.Bunch] | None = None
 
     d = setting()
     h = setting()
+    _check_sizes = validator("d", "h")
     _data = traitlets.Dict().tag(sync=True)
     _still_class = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, **settings: Any) -> None:
         """Each setting is checked against those before it."""
-        for name, value in settings.items():
-            self._trait_values[name] = self._checked(name, value)
+        self._assign_unannounced(settings)
         self._esm, self._css = widget_module(self._drawing), read("widget.css")
         super().__init__(_data=self._all_states(), _still_class=f"mha-still-{uuid4().hex}")
 
@@ -106,24 +113,36 @@ class HeadWidget(AnyWidget):
         """The settings that depend on others, as they must be now that h is this."""
         return {}
 
+    def _assign_unannounced(self, settings: dict[str, Any]) -> list[traitlets.Bunch]:
+        """Validate and store each setting in turn. Return the changes, which nobody has seen."""
+        changes: list[traitlets.Bunch] = []
+        self._unannounced = changes
+        try:
+            for name, value in settings.items():
+                self.set_trait(name, value)
+        finally:
+            self._unannounced = None
+        return changes
+
     def notify_change(self, change: Any) -> None:
         if not isinstance(self.traits().get(change["name"]), _Setting):
             super().notify_change(change)
-            return
+        elif self._unannounced is not None:
+            self._unannounced.append(change)
+        else:
+            self._fit_and_announce(change)
+
+    def _fit_and_announce(self, change: traitlets.Bunch) -> None:
         # Every setting is made valid before any observer runs, and d is announced before h.
         # A linked widget thus never meets an h that does not divide its d.
         h = nearest(self._heads(self.d), self.h)
-        fitted = {"h": h, **self._fitted(h)}
-        moved = {
-            name: getattr(self, name) for name in fitted if getattr(self, name) != fitted[name]
-        }
-        self._trait_values.update(fitted)
+        moved = self._assign_unannounced({"h": h, **self._fitted(h)})
         if self.d not in self._data["widths"]:
             self._data = self._all_states()
         super().notify_change(change)
-        for name, old in moved.items():
-            new = getattr(self, name)
-            super().notify_change(traitlets.Bunch(change, name=name, old=old, new=new))
+        for move in moved:
+            # An observer may have moved it again.
+            super().notify_change(traitlets.Bunch(move, new=getattr(self, move.name)))
 
     def set_state(self, sync_data: dict[str, Any]) -> None:
         first = {name: sync_data[name] for name in ("d", "h") if name in sync_data}

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from mha_core import MODELS, InputError, analysis, gpt2
 from mha_core._validation import Array
-from mha_core.widgets._base import HeadWidget, one_of, setting
+from mha_core.widgets._base import HeadWidget, one_of, setting, validator
 from mha_core.widgets._encoding import hundredths, rounded
 from mha_core.widgets._maps import checked_maps, checked_tokens, printable
 
@@ -73,6 +73,7 @@ class HeadBrowser(HeadWidget):
     layer = setting()
     head = setting()
     query = setting()
+    _check_settings = validator("role", "text", "layer", "head", "query")
 
     def __init__(
         self,

@@ -4,7 +4,7 @@ from typing import Any
 
 from mha_core import MODELS, valid_heads
 from mha_core._validation import kv_heads
-from mha_core.widgets._base import HeadWidget, at_most, nearest, setting
+from mha_core.widgets._base import HeadWidget, at_most, nearest, setting, validator
 
 _MAX_T = 131072  # every count stays below 2⁵³, so the browser's arithmetic is exact
 
@@ -20,6 +20,7 @@ class Budget(HeadWidget):
 
     T = setting()
     h_kv = setting()
+    _check_settings = validator("T", "h_kv")
 
     def __init__(self, h: int = 8, d: int = 512, T: int = 1024, h_kv: int | None = None) -> None:
         super().__init__(d=d, h=h, T=T, h_kv=h_kv)

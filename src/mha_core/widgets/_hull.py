@@ -6,7 +6,7 @@ import numpy as np
 
 from mha_core import InputError, split_heads
 from mha_core._validation import Array, real_array
-from mha_core.widgets._base import HeadWidget, setting
+from mha_core.widgets._base import HeadWidget, setting, validator
 from mha_core.widgets._encoding import rounded
 
 # The rows of V W_O: what one head outputs when all its weight is on one key.
@@ -60,6 +60,7 @@ class ConvexHull(HeadWidget):
     _max_d, _max_h = 1024, 8
 
     weights = setting()
+    _check_settings = validator("weights")
 
     def __init__(self, h: int = 2, d: int = 24) -> None:
         super().__init__(d=d, h=h, weights=None)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mha_core import merge_heads
 from mha_core._validation import Array
-from mha_core.widgets._base import HeadWidget, one_of, setting
+from mha_core.widgets._base import HeadWidget, one_of, setting, validator
 from mha_core.widgets._encoding import hundredths
 from mha_core.widgets._example import TOKENS, example, example_trace
 
@@ -34,6 +34,7 @@ class HeadSplitter(HeadWidget):
 
     stage = setting()
     head = setting()
+    _check_settings = validator("stage", "head")
 
     def __init__(
         self, h: int = 4, d: int = 32, *, stage: str = "mix", head: int | None = None

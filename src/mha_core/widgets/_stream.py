@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from mha_core import InputError
-from mha_core.widgets._base import HeadWidget, one_of, setting
+from mha_core.widgets._base import HeadWidget, one_of, setting, validator
 from mha_core.widgets._encoding import rounded
 from mha_core.widgets._example import example, example_trace
 
@@ -22,6 +22,7 @@ class ResidualStream(HeadWidget):
     _max_d, _max_h = 128, 12
 
     off = setting()
+    _check_settings = validator("off")
 
     def __init__(self, h: int = 4, d: int = 24, *, off: Iterable[int] = ()) -> None:
         super().__init__(d=d, h=h, off=off)

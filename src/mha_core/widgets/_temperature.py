@@ -9,7 +9,7 @@ import numpy as np
 from mha_core import softmax
 from mha_core._attention import scaled_logits
 from mha_core._validation import Array
-from mha_core.widgets._base import HeadWidget, one_of, setting
+from mha_core.widgets._base import HeadWidget, one_of, setting, validator
 from mha_core.widgets._encoding import hundredths, rounded
 
 KEYS = 32
@@ -61,6 +61,7 @@ class Temperature(HeadWidget):
     _widths = (16, 64, 128, 256, 512, 1024, 2048, 4096)
 
     scaling = setting()
+    _check_settings = validator("scaling")
 
     def __init__(self, h: int = 8, d: int = 512, scaling: str = "sqrt_d_h") -> None:
         super().__init__(d=d, h=h, scaling=scaling)
