@@ -20,6 +20,7 @@ pytest: $(READY)
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	CONDA="$(CONDA)" scripts/lint_js.sh
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 

@@ -16,6 +16,6 @@ def standalone_html(state: dict[str, Any]) -> str:
     literal = json.dumps(state, separators=(",", ":")).replace("<", "\\u003c")
     return (
         f"<div><style>{state['_css']}</style>"
-        f"<script>({read('standalone.js')})(document.currentScript.parentElement, {literal});"
+        f"<script>{read('standalone.js')}(document.currentScript.parentElement, {literal});"
         "</script></div>"
     )

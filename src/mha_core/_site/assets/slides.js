@@ -10,8 +10,8 @@ let typed = "";
 function show(index, lastStep = 0) {
   current = Math.min(Math.max(index, 0), slides.length - 1);
   step = Math.max(Math.min(lastStep, stepsOf(current).length - 1), 0);
-  slides.forEach((slide, i) => slide.classList.toggle("current", i === current));
-  stepsOf(current).forEach((part, i) => (part.inert = i > step));
+  for (const [i, slide] of slides.entries()) slide.classList.toggle("current", i === current);
+  for (const [i, part] of stepsOf(current).entries()) part.inert = i > step;
   byId("place").textContent = slides[current].dataset.place;
   byId("counter").textContent = `${current + 1} / ${slides.length}`;
   byId("progress").style.width = `${(100 * current) / Math.max(slides.length - 1, 1)}%`;
@@ -68,7 +68,7 @@ const OUTSIDE_CONTROLS = {
     document.fullscreenElement
       ? document.exitFullscreen()
       : document.documentElement.requestFullscreen(),
-  t: switchTheme,
+  t: window.switchTheme,
   "?": () => byId("keys").showModal(),
 };
 
@@ -101,6 +101,6 @@ byId("back").onclick = back;
 byId("forward").onclick = forward;
 
 const resized = new ResizeObserver(() => fit(slides[current]));
-slides.forEach((slide) => resized.observe(slide.firstElementChild));
+for (const slide of slides) resized.observe(slide.firstElementChild);
 fillWindow();
 followAddress();

@@ -16,13 +16,14 @@ function restoreTheme() {
   }
 }
 
-function switchTheme() {
+// For the page's button and the slides' T key.
+window.switchTheme = () => {
   const chosen = document.body.dataset.jpThemeLight === "true" ? "dark" : "light";
   applyTheme(chosen);
   try {
     localStorage.setItem("mha-theme", chosen);
   } catch {}
-}
+};
 
 restoreTheme();
 systemIsDark.addEventListener("change", restoreTheme);

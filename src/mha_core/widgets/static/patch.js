@@ -13,7 +13,7 @@ export function patcher(parent) {
     const missing = shown.filter(({ node }) => !node);
     const scratch = parent.cloneNode(false);
     scratch.innerHTML = missing.map(({ source }) => source).join("");
-    [...scratch.children].forEach((node, i) => (missing[i].node = node));
+    for (const [i, node] of [...scratch.children].entries()) missing[i].node = node;
 
     let next = parent.firstChild;
     for (const { node } of shown) {

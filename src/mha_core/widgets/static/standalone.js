@@ -1,5 +1,6 @@
-// The one function here runs a widget's module with a model that needs no kernel.
-async function mount(el, state) {
+// This file is one expression, which the page calls.
+// It runs a widget's module with a model that needs no kernel.
+(async (el, state) => {
   const listeners = {};
   const model = {
     get: (name) => state[name],
@@ -14,4 +15,4 @@ async function mount(el, state) {
     `data:text/javascript;charset=utf-8,${encodeURIComponent(state._esm)}`
   );
   module.default.render({ model, el });
-}
+})
