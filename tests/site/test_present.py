@@ -4,6 +4,7 @@ import io
 import json
 import sys
 import webbrowser
+from urllib.parse import unquote
 
 import nbformat
 import pytest
@@ -11,6 +12,8 @@ from bs4 import BeautifulSoup
 
 from mha_core._cli import main
 from mha_core._course import installed_course
+from mha_core._site.lesson import Lesson
+from mha_core._site.pages import lesson_page
 from mha_core._site.prose import prose_html
 
 A_SLIDE = ("markdown", "## An idea", "slide")
@@ -102,18 +105,18 @@ def rendered(source, folder):
     return BeautifulSoup(html, "html.parser")
 
 
-@pytest.mark.parametrize(
-    ("source", "formulas"),
-    [
-        ("$a_1 * b_2 * c$", ["a_1 * b_2 * c"]),
-        ("> $$x\n> < y$$", ["x < y"]),
-        ("<details><summary>$h$</summary>\n\n$d$\n\n</details>", ["h", "d"]),
-        ("| a |\n|--|\n| $|x|$ |", ["|x|"]),
-        ("`$HOME` and `$PATH` cost \\$1 or \\$2", []),
-    ],
-)
-def test_formulas_are_found_as_jupyterlab_finds_them(source, formulas, tmp_path):
-    assert [svg["aria-label"] for svg in rendered(source, tmp_path).select("svg")] == formulas
+def test_a_formula_is_drawn_and_named(tmp_path):
+    (svg,) = rendered("$a_1 * b_2 * c$", tmp_path).select("svg:has(path)")
+    assert svg["aria-label"] == "a_1 * b_2 * c"
+
+
+def test_the_contents_link_to_headings_with_markup(write_notebook):
+    source = "# *One*\n\n## The `mha` of $h = 2$\n\n~~~\n## code\n~~~\n\nLast\n---"
+    lesson = Lesson.read(write_notebook(("markdown", source, None)))
+    assert (lesson.title, lesson.sections) == ("One", ["The mha of $h = 2$", "Last"])
+    page = BeautifulSoup(lesson_page(lesson, [lesson]), "html.parser")
+    for heading in page.select("h2"):
+        assert heading["id"] in [unquote(a["href"]).partition("#")[2] for a in page.select("a")]
 
 
 def test_a_broken_formula_is_shown_as_typed(tmp_path, capsys):

@@ -10,6 +10,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from mha_core._course import read_without_outputs
+from mha_core._markdown.renderer import headings
 from mha_core._validation import InputError
 
 
@@ -62,19 +63,19 @@ class Lesson:
     @property
     def title(self) -> str:
         """The first heading, less any number in front."""
-        titles = (title for cell in self.cells for title in _headings(cell, "#"))
+        titles = (title for cell in self.cells for title in _headings(cell, 1))
         return re.sub(r"^(Lesson )?\d+\s*[.:·]\s+", "", next(titles, self.path.stem))
 
     @property
     def sections(self) -> list[str]:
-        return [section for cell in self.cells for section in _headings(cell, "##")]
+        return [section for cell in self.cells for section in _headings(cell, 2)]
 
     @property
     def slides(self) -> list[Slide]:
         slides: list[Slide] = []
         section = ""
         for cell in self.cells:
-            section = next(iter(_headings(cell, "##")), section)
+            section = next(iter(_headings(cell, 2)), section)
             kind = slide_type(cell)
             if kind in ("slide", "subslide"):
                 slides.append(Slide(section, [cell]))
@@ -103,8 +104,7 @@ def _is_well_formed(cell: NotebookNode) -> bool:
     )
 
 
-def _headings(cell: NotebookNode, marks: str) -> list[str]:
+def _headings(cell: NotebookNode, level: int) -> list[str]:
     if cell.cell_type != "markdown":
         return []
-    prose = re.sub(r"```.*?```", "", cell.source, flags=re.DOTALL)
-    return re.findall(rf"^{marks} +(.+?)\s*$", prose, flags=re.MULTILINE)
+    return [text for depth, text in headings(cell.source) if depth == level]

@@ -1,30 +1,19 @@
-"""Markdown as HTML, read as JupyterLab reads it."""
+"""A lesson's Markdown and code as HTML, with its links and pictures made to work from disk."""
 
 import base64
 import mimetypes
-import re
 from collections.abc import Mapping
-from html import escape, unescape
+from html import escape
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
-import mistune
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import TextLexer, get_lexer_by_name
 from pygments.util import ClassNotFound
 
+from mha_core._markdown.renderer import Renderer
 from mha_core._site.formulas import formula
-
-# Code and escaped dollars are matched only so that a $ in them is left alone.
-TEX = re.compile(
-    r"(?P<ticks>`+).+?(?P=ticks)|\\\$"
-    r"|\$\$(?P<display>.+?)\$\$"
-    r"|\$(?P<inline>(?:\\.|(?!\n\n)[^$\\])+)\$",
-    re.DOTALL,
-)
-# Private-use characters hold a formula's place, since Markdown would take its _ and * as emphasis.
-PLACE = re.compile("\ue000(\\d+)\ue001([.,;:)]*)")
 
 
 def code_html(source: str, language: str = "python") -> str:
@@ -48,25 +37,7 @@ def prose_html(
     attachments: Mapping[str, Mapping[str, str]],
 ) -> str:
     """Links to notebooks go to their `pages`. Pictures in `folder` or `attachments` are inlined."""
-    formulas: list[str] = []
-
-    def set_aside(match: re.Match[str]) -> str:
-        tex = match["display"] or match["inline"]
-        if not tex:
-            return match[0]
-        tex = " ".join(re.sub(r"\n[> ]*", " ", tex).split())
-        formulas.append(formula(tex, display=bool(match["display"])))
-        return f"\ue000{len(formulas) - 1}\ue001"
-
-    def put_back(match: re.Match[str]) -> str:
-        # A line must not break between a formula and its full stop.
-        markup = formulas[int(match[1])]
-        return f'<span class="unbroken">{markup}{match[2]}</span>' if match[2] else markup
-
-    renderer = _Renderer(folder, pages, attachments)
-    markdown = mistune.create_markdown(renderer=renderer, plugins=["table", "strikethrough", "url"])
-    with_places = TEX.sub(set_aside, source.replace("\ue000", ""))
-    return PLACE.sub(put_back, str(markdown(with_places)))
+    return _LessonRenderer(folder, pages, attachments).html(source)
 
 
 def anchor(heading: str) -> str:
@@ -74,16 +45,18 @@ def anchor(heading: str) -> str:
     return heading.replace(" ", "-")
 
 
-class _Renderer(mistune.HTMLRenderer):
+class _LessonRenderer(Renderer):
     def __init__(
         self, folder: Path, pages: Mapping[str, str], attachments: Mapping[str, Mapping[str, str]]
     ) -> None:
         super().__init__(escape=False)
         self._folder, self._pages, self._attachments = folder, pages, attachments
 
+    def formula(self, tex: str, display: bool) -> str:
+        return formula(tex, display)
+
     def heading(self, text: str, level: int, **_: object) -> str:
-        plain = unescape(PLACE.sub("", re.sub("<[^>]*>", "", text)))
-        return f'<h{level} id="{escape(anchor(plain))}">{text}</h{level}>\n'
+        return f'<h{level} id="{escape(anchor(self.plain(text)))}">{text}</h{level}>\n'
 
     def block_code(self, code: str, info: str | None = None) -> str:
         return code_html(code, info or "text")
@@ -99,7 +72,7 @@ class _Renderer(mistune.HTMLRenderer):
 
     def image(self, text: str, url: str, title: str | None = None) -> str:
         name = unquote(url)
-        alt = escape(unescape(PLACE.sub("", re.sub("<[^>]*>", "", text))))
+        alt = escape(self.plain(text))
         for mime, data in self._attachments.get(name.removeprefix("attachment:"), {}).items():
             return f'<img alt="{alt}" src="{escape(f"data:{mime};base64,{data}")}">'
         mime = mimetypes.guess_type(name)[0] or ""

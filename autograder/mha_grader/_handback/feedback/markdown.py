@@ -1,5 +1,6 @@
 """Questions and comments, from Jupyter's Markdown to HTML that needs no script or network."""
 
+import re
 from functools import lru_cache
 from html import escape
 from typing import Any
@@ -7,14 +8,14 @@ from xml.etree.ElementTree import tostring
 
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
-from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
+from mha_core._interface.markdown import Renderer
 from mha_grader._model.master import Master, Role
 
 
 def released_prompts(master: Master) -> dict[str, Markup]:
     """By the grade_id of an answer or a test, the run of text cells that leads up to it."""
-    markdown = MarkdownWithMath(renderer=_OfflineRenderer(escape=False))
+    renderer = _OfflineRenderer(escape=False)
     graded = {name for part in master.parts for name in (part.answer, part.id)}
     prompts, text, running = {}, "", False
     for cell in master.cells:
@@ -23,28 +24,27 @@ def released_prompts(master: Master) -> dict[str, Markup]:
             text = f"{text}\n\n{cell.released.source}" if running else cell.released.source
         running = is_text
         if cell.name in graded:
-            prompts[cell.name], text = Markup(markdown.render(text)), ""
+            prompts[cell.name], text = Markup(renderer.html(text)), ""
     return prompts
 
 
 @lru_cache(maxsize=1024)  # markers paste the same comment
 def comment_html(comment: str) -> Markup:
     """Formgrader offers Markdown and formulas. HTML stays text: a marker may quote a student."""
-    return Markup(MarkdownWithMath(renderer=_OfflineRenderer(escape=True)).render(comment))
+    return Markup(_CommentRenderer(escape=True).html(comment))
 
 
-class _OfflineRenderer(IPythonRenderer):
-    def inline_math(self, body: str) -> str:
-        return _mathml(body, "inline")
-
-    def block_math(self, body: str) -> str:
-        return _mathml(body, "block")
-
-    def latex_environment(self, name: str, body: str) -> str:
-        return _mathml(f"\\begin{{{name}}}{body}\\end{{{name}}}", "block")
-
-    def softbreak(self) -> str:
-        return "<br>" if self._escape else "\n"  # a comment's lines are meant; a cell's are not
+class _OfflineRenderer(Renderer):
+    def formula(self, tex: str, display: bool) -> str:
+        """MathML, since the site's SVG would make each student's page eight times as large."""
+        try:
+            math = convert_to_element(tex, display="block" if display else "inline")
+        except Exception:  # latex2mathml's errors have no common base
+            return super().formula(tex, display)
+        for element in math.iter():
+            element.attrib.pop("href", None)
+        # Its own serialiser undoes all escaping, so \text{<b>} would become a tag.
+        return tostring(math, encoding="unicode").replace("&amp;#x", "&#x")
 
     def heading(self, text: str, level: int, **attrs: Any) -> str:
         return f"<p><b>{text}</b></p>"  # the page has its own outline
@@ -58,12 +58,13 @@ class _OfflineRenderer(IPythonRenderer):
         return f"[{text or 'picture'}]"
 
 
-def _mathml(latex: str, display: str) -> str:
-    try:
-        formula = convert_to_element(latex, display=display)
-    except Exception:  # latex2mathml's errors have no common base
-        return f"<code>{escape(latex)}</code>"
-    for element in formula.iter():
-        element.attrib.pop("href", None)
-    # Its own serialiser undoes all escaping, so \text{<b>} would become a tag.
-    return tostring(formula, encoding="unicode").replace("&amp;#x", "&#x")
+class _CommentRenderer(_OfflineRenderer):
+    # Markers quote arithmetic and Python without backticks.
+    literal = re.compile(
+        r"(?<=[\w)\]}.@])\*+(?=[\w(\[{@√]|\.\d)"  # 2*3*4, (a+b)*d**2; @ ends a formula's place
+        r"|\b__\w+__\b"  # __init__
+        r"|(?<=\w)\["  # heads[0](x)
+    )
+
+    def softbreak(self) -> str:
+        return "<br>"  # a comment's lines are meant; a cell's are not

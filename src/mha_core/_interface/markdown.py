@@ -1,0 +1,5 @@
+"""The Markdown parser."""
+
+from mha_core._markdown.renderer import Renderer
+
+__all__ = ["Renderer"]

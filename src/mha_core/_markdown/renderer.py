@@ -1,0 +1,81 @@
+"""The one Markdown parser. A kind of page subclasses it to say how each thing is shown."""
+
+import re
+from functools import cache
+from html import escape, unescape
+from typing import Any, ClassVar
+
+import mistune
+
+from mha_core._markdown.tex import Formula, find_formulas
+
+_PLUGINS = ("table", "strikethrough", "task_lists", "url")
+_TAG = r"<[a-zA-Z/][^>]*>"
+
+
+class Renderer(mistune.HTMLRenderer):
+    """Call `html`. Override `formula`, and mistune's `link`, `image`, `heading` and so on.
+
+    Markdown would take a formula's _ and * as emphasis. So, as in JupyterLab, a numbered place
+    such as @@0@@ stands in for each formula until the rest has been read.
+    """
+
+    literal: ClassVar[re.Pattern[str] | None] = None  # other text that is kept from Markdown
+
+    def html(self, source: str) -> str:
+        source = re.sub(r"\r\n?", "\n", source)
+        self._edge = "@@" + max(re.findall("@*", source), key=len)
+        self._typed: dict[str, str] = {}
+        self._formulas: dict[str, Formula] = {}
+        parse = mistune.create_markdown(renderer=self, plugins=_PLUGINS)
+        html = str(parse(self._with_places(source)))
+        code_or_tag = rf"<(?P<tag>pre|code|script|style)\b(?s:.*?)</(?P=tag)>|{_TAG}"
+        place = rf"(?P<place>{self._edge}\d+{self._edge})(?P<stop>[.,;:)]*)"
+        return re.sub(f"{code_or_tag}|{place}", self._put_back, html)
+
+    def plain(self, html: str) -> str:
+        """The text of a heading or a label, with its formulas as typed."""
+        return unescape(self._as_typed(re.sub(_TAG, "", html)))
+
+    def formula(self, tex: str, display: bool) -> str:
+        """The markup for a formula. Here it is only the TeX."""
+        return f"<code>{escape(tex)}</code>"
+
+    def _with_places(self, source: str) -> str:
+        text, position = "", 0
+        for formula in find_formulas(source):
+            place = self._place_for(source[formula.start : formula.end])
+            self._formulas[place] = formula
+            text, position = text + source[position : formula.start] + place, formula.end
+        text += source[position:]
+        return self.literal.sub(lambda m: self._place_for(m[0]), text) if self.literal else text
+
+    def _place_for(self, typed: str) -> str:
+        place = f"{self._edge}{len(self._typed)}{self._edge}"
+        self._typed[place] = escape(typed)
+        return place
+
+    def _as_typed(self, html: str) -> str:
+        return re.sub(rf"{self._edge}\d+{self._edge}", lambda m: self._typed.get(m[0], m[0]), html)
+
+    def _put_back(self, match: re.Match[str]) -> str:
+        if match["place"] not in self._formulas:
+            return self._as_typed(match[0])
+        formula, stop = self._formulas[match["place"]], match["stop"]
+        markup = self.formula(formula.tex, formula.display)
+        # A page can style this so that no line breaks between a formula and its full stop.
+        return f'<span class="unbroken">{markup}{stop}</span>' if stop else markup
+
+
+@cache
+def headings(source: str) -> tuple[tuple[int, str], ...]:
+    """The level and the plain text of each heading."""
+    found = []
+
+    class Outline(Renderer):
+        def heading(self, text: str, level: int, **_: Any) -> str:
+            found.append((level, self.plain(text)))
+            return ""
+
+    Outline(escape=False).html(source)
+    return tuple(found)
