@@ -6,7 +6,7 @@ import os
 import platform
 import sys
 
-BENCHMARKS = ("lessons", "widgets", "checks", "grading", "week")
+BENCHMARKS = ("lessons", "widgets", "checks", "collecting", "grading", "week")
 
 
 def main() -> None:

@@ -15,13 +15,15 @@ _COMMANDS = (
     "score",
     "bundle",
     "collect",
+    "extend",
+    "remove",
     "autograde",
     "feedback",
     "export",
     "report",
 )
 _EPILOG = """\
-collect, autograde, feedback, export and report run inside the course folder.
+collect and the commands after it run inside the course folder.
 Exit codes: 0 done, 1 refused or failed (the message says why), 2 wrong usage, 130 interrupted."""
 
 

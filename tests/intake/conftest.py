@@ -4,6 +4,8 @@ from itertools import count
 import pytest
 
 from mha_grader._cli import main
+from mha_grader._model.course import Course
+from mha_grader._model.holds import holds
 from mha_grader._model.record import Record
 from tests.support.courses import new_course
 from tests.support.lms import as_content, write_zip
@@ -37,13 +39,12 @@ class Instructor:
             (root / name).write_bytes(as_content(content))
         return root
 
-    def collect(self, download, roster=None, assignment="selftest", code=0):
+    def collect(self, download, roster=None, assignment="selftest", code=0, options=()):
         """`download` is a path, or the files of a zip. `roster` is the text of one."""
         path = self.zip(download) if isinstance(download, dict) else download
-        options = []
         if roster:
-            options = ["--roster", self.home / "roster.csv"]
-            options[1].write_text(roster, encoding="utf-8")
+            options = [*options, "--roster", self.home / "roster.csv"]
+            options[-1].write_text(roster, encoding="utf-8")
         return self.run("collect", assignment, path, *options, code=code)
 
     def submitted(self, assignment="selftest"):
@@ -60,6 +61,22 @@ class Instructor:
 
     def record(self, assignment="selftest"):
         return Record.read(self.course, assignment)
+
+    def work(self, assignment="selftest"):
+        """The text of each student's notebooks."""
+        return {
+            student: " ".join(text for name, text in sorted(files.items()) if ".ipynb" in name)
+            for student, files in self.submitted(assignment).items()
+        }
+
+    def holds(self, assignment="selftest"):
+        course = Course.open(self.course.root)
+        with course.gradebook() as gradebook:
+            return {s: " ".join(why) for s, why in holds(course, gradebook, assignment).items()}
+
+    def set_due(self, date, assignment="selftest"):
+        with self.course.gradebook() as gradebook:
+            gradebook.update_or_create_assignment(assignment, duedate=date)
 
     def fates(self):
         return {file: fate for file, fate, _ in self.record().last_download}

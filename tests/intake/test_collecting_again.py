@@ -1,5 +1,9 @@
 """A newer download replaces, an older one does not, and no attempt is lost."""
 
+import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -60,10 +64,10 @@ def test_the_same_files_may_bring_a_new_time_or_lose_a_late_mark(instructor):
 
     for day in (1, 3, 2):
         instructor.collect({NAMES["blackboard"](day): "same"})
-    assert instructor.submitted()["jdoe"]["timestamp.txt"].startswith("2026-03-03 15:00")
+    assert instructor.submitted()["jdoe"]["timestamp.txt"].startswith("2026-03-01 15:00")
     instructor.configure('c.Collect.timezone = "Asia/Tokyo"')
-    instructor.collect({NAMES["blackboard"](3): "same"})
-    assert instructor.submitted()["jdoe"]["timestamp.txt"].startswith("2026-03-03 01:00")
+    instructor.collect({NAMES["blackboard"](1): "same"})
+    assert instructor.submitted()["jdoe"]["timestamp.txt"].startswith("2026-03-01 01:00")
 
 
 def test_the_instructors_own_changes_stand(instructor):
@@ -102,3 +106,33 @@ def test_an_interrupted_run_leaves_a_whole_attempt_and_the_next_carries_on(instr
     assert instructor.submitted() == {"ann-1": {NB: "old"}}
     instructor.collect(newer)
     assert instructor.submitted() == {"ann-1": {NB: "new", "a.txt": "new"}}
+
+
+KILLED = """
+import os, pathlib, signal
+from mha_grader._cli import main
+
+rename = pathlib.Path.rename
+def rename_and_die(path, to):
+    rename(path, to)
+    os.kill(os.getpid(), signal.SIGHUP)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+pathlib.Path.rename = rename_and_die
+main()
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGHUP")
+def test_a_killed_run_keeps_the_late_mark_and_any_next_run_finishes_it(instructor):
+    instructor.collect({canvas("bob", 2, 1, NB): "old"})
+    files = {canvas("ann", 1, 2, NB, late=True): "ann", canvas("bob", 2, 3, NB, late=True): "new"}
+    command = [sys.executable, "-c", KILLED, "collect", "selftest", instructor.zip(files)]
+    assert subprocess.run(command).returncode == -signal.SIGHUP
+    assert instructor.submitted() == {"ann-1": {NB: "ann"}, "bob-2": {NB: "old"}}
+    rows = instructor.export()
+    assert rows["ann-1"]["late"] == "marked late by Canvas"
+    assert "interrupted" in rows["bob-2"]["notes"]
+
+    instructor.collect({canvas("cy", 3, 4, NB): "cy"})
+    assert instructor.submitted()["bob-2"] == {NB: "new"}
+    assert instructor.record().late_mark("bob-2") and not instructor.holds()

@@ -1,6 +1,7 @@
 """Each system's file names, and what becomes of every file."""
 
 import io
+import tarfile
 from datetime import datetime
 
 import pytest
@@ -38,10 +39,10 @@ def test_canvas(instructor):
             "figure-1.png": "1",
             "figure-2.png": "2",
         },
-        "roeray-8": {"selftest-2.ipynb": "second"},
+        "roeray-8": {NB: "first", "selftest-2.ipynb": "second"},
         "poepat-9": {"text.html": "See my email", PLACEHOLDER_FILE: ""},
     }
-    fates = ["superseded", *["taken"] * 4, "superseded", "taken", "taken", "ignored"]
+    fates = ["superseded", *["taken"] * 7, "ignored"]
     assert instructor.fates() == dict(zip(files, [*fates, "not understood"], strict=True))
     record = instructor.record()
     assert [s for s in record.taken if record.late_mark(s)] == ["doejane-1234"]
@@ -191,6 +192,37 @@ def test_a_students_own_zip(instructor):
     assert submitted.pop("ann-1") == {NB: "ann", "data/x.txt": "x"}
     assert [sorted(files) for files in submitted.values()] == [[PLACEHOLDER_FILE, "work.zip"]] * 3
     assert said.count("taken but not unpacked") == 3
+
+
+def tarred(files, mode="w:gz"):
+    with tarfile.open(fileobj=(saved := io.BytesIO()), mode=mode) as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content or b"")
+            if content is None:
+                member.type, member.linkname = tarfile.SYMTYPE, "elsewhere"
+            archive.addfile(member, io.BytesIO(content or b""))
+    return saved.getvalue()
+
+
+def test_a_students_tar_file_is_unpacked_or_named(instructor):
+    instructor.configure("c.Collect.attempt_mb = 2")
+    own = {f"./work/{NB}": b"work", "./work/link": None, "./work/._a": b""}
+    said = instructor.collect(
+        {
+            canvas("ann", 1, 1, "work.tar.gz"): tarred(own),
+            canvas("bob", 2, 2, "work.tar"): tarred(own, "w"),
+            canvas("cy", 3, 3, "work.tgz"): tarred({"../out.txt": b"", NB: b"cy"}),
+            canvas("di", 4, 4, "work.tgz"): tarred({NB: bytes(3 * 2**20)}),
+            canvas("ed", 5, 5, "work.tgz"): tarred(own)[:-20],
+            canvas("flo", 6, 6, "work.7z"): "7z",
+        }
+    )
+    submitted = instructor.submitted()
+    assert submitted["ann-1"] == submitted["bob-2"] == {NB: "work"}
+    assert said.count("taken but not unpacked") == 4
+    instructor.collect(instructor.folder({"gus.tar.gz": tarred(own)}))
+    assert instructor.submitted()["gus"] == {NB: "work"}
 
 
 def test_names_that_a_file_system_would_refuse_or_confuse(instructor):

@@ -1,6 +1,7 @@
 """Exported files are safe in a spreadsheet, and `nbgrader export` is right too."""
 
 import codecs
+import json
 
 from openpyxl import load_workbook
 
@@ -22,9 +23,6 @@ def test_names_survive_and_none_is_a_formula(instructor):
     shown = ["'=1+1", "'+1", "'-1", "'@A1", "a;'=1", 'Peña, "Jr."', "李"]
     assert [row["last_name"] for row in instructor.export().values()] == shown
     assert (instructor.home / "export.csv").read_bytes().startswith(codecs.BOM_UTF8 + b"student_id")
-    rows = instructor.export("canvas", "SIS Login ID")
-    assert [row["Student"] for row in rows.values()] == ["Points Possible", *shown]
-    assert rows["001"]["selftest"] == ""
 
 
 def test_a_workbook_keeps_text_as_text(instructor):
@@ -46,7 +44,8 @@ def test_a_roster_alone_links_students_from_the_exchange(instructor):
     hand_in(instructor.course, "jdoe", blank("selftest"), "selftest")
     roster = 'Student,ID,SIS Login ID,Section\n"Doe, Jane",1234,jdoe,A\n'
     instructor.collect(instructor.folder({}), roster)
-    assert instructor.export("canvas", "ID")["1234"]["SIS Login ID"] == "jdoe"
+    row = instructor.export()["jdoe"]
+    assert (row["lms_user_id"], row["login"]) == ("1234", "jdoe")
     assert list(instructor.students()) == ["jdoe"]
 
 
@@ -103,3 +102,59 @@ def test_nbgrader_export(instructor):
     assert instructor.read(course.root / "some.csv") == [
         rows["implement", s] for s in ("ann", "ed")
     ]
+
+
+GRADEBOOK = """\
+Student,ID,SIS Login ID,Section,Quiz (70),Quiz (71),Homework 3: attention (77)
+    Points Possible,,,,5.00,5.00,100.00
+"Quill, Ada",101,ada,A,EX,,
+"Marsh, Bo",102,bo,A,,,EX
+"Fenn, Cy",103,cy,A,,,31.00
+"""
+
+
+def test_canvass_column_is_named_scaled_and_keeps_what_has_no_grade(instructor):
+    files = {
+        canvas("quillada", 101, 9001, "implement-1.ipynb"): solved("implement"),
+        canvas("quillada", 101, 9002, "implement.ipynb"): blank("implement"),
+        canvas("marshbo", 102, 9003, "implement.ipynb"): blank("implement"),
+    }
+    assert "--column" in instructor.collect(files, GRADEBOOK, "implement")
+    instructor.run("autograde", "implement")
+    export = "export", "implement", "--format", "canvas"
+    assert "'Homework 3: attention (77)'" in instructor.run(*export, code=1)
+    assert "several columns" in instructor.run(*export, "--column", "quiz", code=1)
+    assert "no column titled" in instructor.run(*export, "--column", "Homework 4", code=1)
+    assert "--format canvas" in instructor.run("export", "implement", "--column", "Quiz", code=1)
+    instructor.run(*export, "--column", "homework 3: attention")
+
+    instructor.collect(files, GRADEBOOK.replace("Homework 3: attention", "HW3"), "implement")
+    rows = instructor.export("canvas", "ID", "implement")
+    assert {user: row["HW3 (77)"] for user, row in rows.items()} == {"": "100", "101": "100"}
+    assert "excused: bo" in instructor.said and "absent: cy" in instructor.said
+    row = instructor.export(assignment="implement")["bo"]
+    assert (row["status"], row["total"]) == ("excused", "")
+
+    lifted = GRADEBOOK.replace(",,,EX", ",,,")
+    instructor.collect(files, lifted, "implement")
+    assert instructor.export(assignment="implement")["bo"]["total"] == "0"
+
+
+def test_a_record_of_format_1_opens_whole_and_is_written_as_format_2(instructor):
+    taken = {"system": "Canvas", "account": "1", "order": 9, "time": "", "late": True}
+    stored = {
+        "students": {"ann": {"name": "Ann Lee", "login": "al", "identifier": "", "graded": ""}},
+        "taken": {"ann": taken | {"saved": "", "digest": "d", "earlier": ["e"]}},
+        "not_understood": [{"file": "a", "reason": "b", "download": "c", "students": ["ann"]}],
+        "canvas_column": "Self test (77)",
+        "maximum": {"canvas": 10.0},
+    }
+    path = instructor.course.root / "collected/selftest.json"
+    path.parent.mkdir()
+    path.write_text(json.dumps(stored | {"format": 1, "last_download": []}), "utf-8")
+    instructor.record().write(instructor.course, "selftest")
+    written = json.loads(path.read_bytes())
+    assert written["format"] == 2
+    for key in ("students", "taken"):
+        assert stored.pop(key)["ann"].items() <= written[key]["ann"].items()
+    assert stored.items() <= written.items()

@@ -76,7 +76,7 @@ def test_one_bad_attempt_does_not_stop_the_rest(instructor):
 def test_a_damaged_or_newer_record(instructor):
     instructor.collect(GOOD)
     record = instructor.course.root / "collected" / "selftest.json"
-    for text, cause in [("{", "damaged"), ("[]", "damaged"), ('{"format": 2}', "Upgrade")]:
+    for text, cause in [("{", "damaged"), ("[]", "damaged"), ('{"format": 99}', "Upgrade")]:
         record.write_text(text, encoding="utf-8")
         assert cause in instructor.collect(GOOD, code=1)
     record.unlink()

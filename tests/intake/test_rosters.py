@@ -107,6 +107,7 @@ def test_clean_files(read):
 def test_every_way_of_saving(read, clean, way):
     saved = read(SAVED[way](list(csv.reader(io.StringIO(clean)))))
     saved.column = saved.column.capitalize()
+    saved.points = {heading.capitalize(): points for heading, points in saved.points.items()}
     assert facts(saved) == facts(read(clean))
 
 
@@ -135,6 +136,16 @@ def test_a_file_that_excel_saved_on_windows(read, clean):
     assert facts(read(clean.encode("cp1252"))) == facts(read(clean))
 
 
+def test_a_cell_of_any_length(read):
+    assert facts(read(MOODLE.replace("Two", "word " * 40_000))) == facts(read(MOODLE))
+
+
+def test_brightspaces_export(read):
+    header = "OrgDefinedId,Username,Last Name,First Name,Email,End-of-Line Indicator"
+    (person,) = read(f"{header}\n#007,#aquill,Quill,Ada,a@x.test,#\n").people
+    assert (person.login, person.name) == ("aquill", "Ada Quill")
+
+
 def test_short_lists(read):
     assert [p.login for p in read('ID\n007\n="008"\n\'009\n').people] == ["007", "008", "009"]
     assert [p.last_name for p in read("Name\nJane Doe\nRay Roe\n").people] == ["Doe", "Roe"]
@@ -156,6 +167,12 @@ def test_short_lists(read):
         (MOODLE.replace("Sunday, 20 September 2026,", "01/02/2026"), "day or the month first"),
         (workbook([["id"], ["ann"]], [["id"], ["bob"]]), "each of the sheets"),
         (b"\xd0\xcf\x11\xe0", "old .xls"),
+        (
+            "ID,Volledige naam,Status,Laatst gewijzigd (inzending),Laatst gewijzigd (cijfer)\n"
+            "Deelnemer 11,Ada Quill,Ingestuurd,-,-\n",
+            "language other than",
+        ),
+        (MOODLE.replace("2 hours late", "Extension granted until: soon"), "'soon' is not a date"),
         (b"PK\x03\x04", "not an xlsx"),
         (bytes(range(256)), "no header row|not text"),
     ],

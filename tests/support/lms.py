@@ -23,6 +23,15 @@ def brightspace(user, name, time, file, joint="/"):
     return f"{user}-5678 - {name} - {time}{joint}{file}"
 
 
+def worksheet(*rows):
+    """Moodle's, from (participant, name, status, time[, group]). An address is the first name."""
+    lines = [["Identifier", "Full name", "Email address", "Status", "Last modified (submission)"]]
+    lines[0] += ["Group"] * (len(rows[0]) - 4)
+    for number, name, *rest in rows:
+        lines.append([f"Participant {number}", name, f"{name.split()[0]}@example.edu", *rest])
+    return "\n".join(",".join(f'"{cell}"' for cell in line) for line in lines)
+
+
 def as_content(content):
     if isinstance(content, bytes):
         return content

@@ -23,10 +23,15 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--encoding", metavar="NAME", help="the roster's encoding, as cp1252 (default: inferred)"
     )
+    parser.add_argument(
+        "--accept-drafts", action="store_true", help="grade what Moodle has only as a draft"
+    )
 
 
-def run(assignment: str, path: Path, roster: Path | None, encoding: str | None) -> None:
+def run(
+    assignment: str, path: Path, roster: Path | None, encoding: str | None, accept_drafts: bool
+) -> None:
     from mha_grader._intake.collect.collecting import collect
     from mha_grader._model.course import Course
 
-    print(collect(Course.open(), assignment, path, roster, encoding))
+    print(collect(Course.open(), assignment, path, roster, encoding, accept_drafts))

@@ -1,46 +1,148 @@
 """What collecting left for a person to settle before a grade can be final."""
 
+import glob
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 
-from nbgrader.api import Assignment, Gradebook
-from nbgrader.plugins import LateSubmissionPlugin
-from nbgrader.preprocessors import AssignLatePenalties
+from nbgrader.api import Gradebook
 
 from mha_grader._model.course import Course
+from mha_grader._model.deadlines import Deadlines
+from mha_grader._model.late_policy import LatePolicy
 from mha_grader._model.outcome import TIMESTAMP_FILE
-from mha_grader._model.record import Record
+from mha_grader._model.record import EXCHANGE, MOODLE, Identity, Record, Taken
+from mha_grader._model.submitted import files_in, same_work
+from mha_grader._model.timestamps import from_stamp, stamp_in
+
+Reasons = Iterator[tuple[str, str]]  # each with its student
 
 
 def penalises_lateness(course: Course) -> bool:
-    settings = AssignLatePenalties(config=course.config)
-    if settings.plugin_class is not LateSubmissionPlugin:
-        return True
-    return bool(LateSubmissionPlugin(parent=settings).penalty_method != "none")
+    return LatePolicy(course).penalises
 
 
 def holds(course: Course, gradebook: Gradebook, assignment: str) -> dict[str, list[str]]:
     """By student, each reason why the grade needs a person."""
     record = Record.read(course, assignment)
+    deadlines = Deadlines(course, gradebook, assignment, record)
     reasons = defaultdict(list)
+    for student, reason in (
+        *_left_open(record),
+        *_untimed(course, assignment, record, deadlines),
+        *_another_attempt_counts(course, assignment, record, deadlines),
+        *_earlier_in_exchange(course, assignment, deadlines),
+    ):
+        reasons[student].append(reason)
+    return dict(reasons)
+
+
+def open_drafts(record: Record) -> list[str]:
+    """List those whose collected work Moodle calls a draft, unless it has been accepted."""
+    return [
+        student
+        for student, taken in record.taken.items()
+        if record.students.get(student, Identity()).draft
+        and taken.system == MOODLE
+        and not taken.accepted
+    ]
+
+
+def _left_open(record: Record) -> Reasons:
     for item in record.not_understood:
         for student in item.students:
-            reasons[student].append(f"{item.file} was not collected: {item.reason}")
-    if not penalises_lateness(course):
-        return dict(reasons)
-    due = gradebook.db.query(Assignment.duedate).filter_by(name=assignment).scalar()
-    for student, taken in record.taken.items():
+            yield student, f"{item.file} was not collected: {item.reason}"
+    for student in record.arriving:
+        yield student, "Collecting was interrupted. Run the same `mha-grade collect` again."
+    for student in open_drafts(record):
+        reason = (
+            "Moodle has this as a draft, which the student has not submitted. To grade it all the "
+            "same, collect again with --accept-drafts."
+        )
+        yield student, reason
+
+
+def _untimed(course: Course, assignment: str, record: Record, deadlines: Deadlines) -> Reasons:
+    for student, taken in record.taken.items() if deadlines.policy.penalises else ():
         folder = course.folder("submitted", assignment, student)
         if not (taken.late and folder.is_dir()):
             continue
-        if due is None:
-            reasons[student].append(
+        if deadlines.due is None:
+            reason = (
                 f"{taken.system} marks this late, but there is no due date to work out the penalty "
                 f"from. Set one with `nbgrader db assignment add {assignment} --duedate=...`."
             )
-        elif not (folder / TIMESTAMP_FILE).is_file():
-            reasons[student].append(
+            yield student, reason
+        elif not (
+            (folder / TIMESTAMP_FILE).is_file()
+            or deadlines.arrived_within_extension(student, taken)
+        ):
+            reason = (
                 f"{taken.system} marks this late but gives no time, so the penalty is not known. "
                 f"Write the time, as 2026-03-01 14:05:00 UTC, into {TIMESTAMP_FILE} in the "
                 "submission's folder, and autograde again."
             )
-    return dict(reasons)
+            yield student, reason
+
+
+def _another_attempt_counts(
+    course: Course, assignment: str, record: Record, deadlines: Deadlines
+) -> Reasons:
+    """A due date, an extension or the policy may change after collecting has chosen."""
+    for student, others in record.other_attempts.items():
+        folder = course.folder("submitted", assignment, student)
+        if not folder.is_dir():
+            continue
+        current = replace(record.taken.get(student, Taken()), time=stamp_in(folder))
+        counting = [other for other in others if not deadlines.forfeits(student, other)]
+        if later := [other for other in counting if _is_later(other, current)]:
+            reason = (
+                "A later attempt was passed over as too late, and it no longer is. "
+                f"Collect {later[-1].download or 'that one'} again."
+            )
+            yield student, reason
+        elif counting and deadlines.forfeits(student, current):
+            reason = (
+                "This attempt is too late to earn anything, but an earlier one may count. Collect "
+                f"{counting[-1].download or 'that one'} again, or put the attempt that should "
+                f"count in a folder named {student}, and collect the folder above that."
+            )
+            yield student, reason
+
+
+def _is_later(other: Taken, current: Taken) -> bool:
+    if other.time and current.time:
+        return other.time > current.time
+    return other.system == current.system and other.order > current.order > 0
+
+
+def _earlier_in_exchange(course: Course, assignment: str, deadlines: Deadlines) -> Reasons:
+    """`nbgrader collect` takes the latest attempt whatever it costs. The exchange keeps all."""
+    root = course.config.Exchange.get("root")
+    if not (root and deadlines.due and deadlines.policy.penalises):
+        return
+    inbound = course.root / root / course.coursedir.course_id / "inbound"
+    sent: dict[str, list[Path]] = defaultdict(list)
+    with suppress(PermissionError):  # a second marker may have no access to it
+        for path in inbound.glob(f"*+{glob.escape(assignment)}+*"):
+            sent[path.name.rpartition(f"+{assignment}+")[0]].append(path)
+    for student, attempts in sent.items():
+        folder = course.folder("submitted", assignment, student)
+        if len(attempts) > 1 and _earlier_counts(student, folder, attempts, deadlines):
+            reason = (
+                f"This attempt is late, and the {EXCHANGE} holds an earlier one that counts in its "
+                f"place. Run `mha-grade collect {assignment} {inbound}`."
+            )
+            yield student, reason
+
+
+def _earlier_counts(student: str, folder: Path, attempts: list[Path], deadlines: Deadlines) -> bool:
+    time = stamp_in(folder)
+    if not (time and deadlines.seconds_late(student, from_stamp(time))):
+        return False
+    earlier = {when: path for path in attempts if "" < (when := stamp_in(path)) < time}
+    if deadlines.forfeits(student, Taken(time=time)):
+        return not all(deadlines.forfeits(student, Taken(time=when)) for when in earlier)
+    return bool(earlier) and same_work(files_in(earlier[max(earlier)]), files_in(folder))

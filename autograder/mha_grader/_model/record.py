@@ -9,8 +9,9 @@ from mha_core import InputError
 from mha_grader._files import write_atomically
 from mha_grader._model.course import Course
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks some keys, and their defaults say what it meant
 FOLDER = "folder"  # the system of a download that no LMS made
+CANVAS, MOODLE, EXCHANGE = "Canvas", "Moodle", "nbgrader exchange"
 
 
 @dataclass
@@ -21,11 +22,14 @@ class Identity:
     login: str = ""
     identifier: str = ""  # Moodle's, for this assignment
     graded: str = ""  # Moodle's "Last modified (grade)"
+    group: str = ""  # the student's team, for this assignment
+    extension: str = ""  # when Moodle's ends, in UTC
+    draft: bool = False  # whether Moodle's worksheet says that the work was not submitted
 
 
 @dataclass
 class Taken:
-    """The attempt that is in submitted/."""
+    """An attempt that a download held."""
 
     system: str = ""
     account: str = ""  # the sender's id in that system
@@ -35,6 +39,19 @@ class Taken:
     saved: str = ""  # the date on the files in the download, in UTC
     digest: str = ""
     earlier: list[str] = field(default_factory=list)  # digests of the attempts it replaced
+    download: str = ""
+    collected: str = ""  # when we first saw it, in UTC
+    team: str = ""  # if it is a team's
+    draft: bool = False
+    accepted: bool = False  # whether the instructor has said to grade it, though it is a draft
+
+
+@dataclass
+class Column:
+    """An assignment in Canvas's gradebook."""
+
+    points: float = 0
+    excused: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -48,11 +65,16 @@ class NotUnderstood:
 @dataclass
 class Record:
     students: dict[str, Identity] = field(default_factory=dict)
-    taken: dict[str, Taken] = field(default_factory=dict)
+    taken: dict[str, Taken] = field(default_factory=dict)  # what is in submitted/
+    other_attempts: dict[str, list[Taken]] = field(default_factory=dict)
+    arriving: list[str] = field(default_factory=list)  # in `taken`, and perhaps not yet in place
+    extensions: dict[str, str] = field(default_factory=dict)  # when each ends, in UTC
     not_understood: list[NotUnderstood] = field(default_factory=list)  # and not settled since
     last_download: list[list[str]] = field(default_factory=list)  # each file, its fate, and why
     excused: list[str] = field(default_factory=list)  # students whom the LMS's gradebook excuses
     canvas_column: str = ""
+    canvas_columns: dict[str, Column] = field(default_factory=dict)  # by heading
+    moodle_headings: list[str] = field(default_factory=list)  # if they are not in English
     maximum: dict[str, float] = field(default_factory=dict)  # by export format, from a roster
 
     @classmethod
@@ -63,15 +85,9 @@ class Record:
             return cls()
         try:
             stored = json.loads(path.read_bytes())
-            if (version := stored.pop("format")) != FORMAT:
+            if (version := stored.pop("format")) not in (1, FORMAT):
                 raise InputError(f"{path} has format {version}. Upgrade mha-grader to read it.")
-            record = cls(
-                {student: Identity(**v) for student, v in stored.pop("students").items()},
-                {student: Taken(**v) for student, v in stored.pop("taken").items()},
-                [NotUnderstood(**v) for v in stored.pop("not_understood")],
-                **stored,
-            )
-            _require_type(record, cls)
+            record: Self = _built(stored, cls)
         except InputError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -86,6 +102,12 @@ class Record:
         taken = self.taken.get(student, Taken())
         return taken.system if taken.late else ""
 
+    def use_column(self, heading: str) -> None:
+        """Make this the assignment's column in Canvas, with its points and excused students."""
+        column = self.canvas_columns.get(heading, Column())
+        self.canvas_column, self.excused = heading, list(column.excused)
+        self.maximum["canvas"] = column.points
+
     def write(self, course: Course, assignment: str) -> None:
         text = json.dumps({"format": FORMAT, **asdict(self)}, indent=1, ensure_ascii=False)
         write_atomically(record_path(course, assignment), text.encode(errors="replace"))
@@ -95,13 +117,14 @@ def record_path(course: Course, assignment: str) -> Path:
     return course.root / "collected" / f"{assignment}.json"
 
 
-def _require_type(value: Any, kind: Any) -> None:
-    """An instructor may edit the file by hand, so each value is held to its annotation."""
-    if not isinstance(value, int | float if kind is float else get_origin(kind) or kind):
+def _built(value: Any, kind: Any) -> Any:
+    """Build a `kind` from JSON. An instructor may edit the file, so every type is checked."""
+    stored_as = dict if is_dataclass(kind) else get_origin(kind) or kind
+    if not issubclass(type(value), int | float if kind is float else stored_as):
         raise TypeError(f"{json.dumps(value)[:40]} is not of the type {kind.__name__}")
-    if is_dataclass(value):
-        for member in fields(value):
-            _require_type(getattr(value, member.name), member.type)
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            _require_type(item, get_args(kind)[-1])
+    if is_dataclass(kind) and callable(kind):
+        types = {member.name: member.type for member in fields(kind)}
+        return kind(**{name: _built(item, types[name]) for name, item in value.items()})
+    if isinstance(value, dict):
+        return {key: _built(item, get_args(kind)[-1]) for key, item in value.items()}
+    return [_built(item, get_args(kind)[-1]) for item in value] if stored_as is list else value

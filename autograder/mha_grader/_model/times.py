@@ -1,18 +1,47 @@
 """Dates and times as an LMS writes them for people."""
 
 import re
-from datetime import datetime
+from collections.abc import Iterable
+from datetime import datetime, tzinfo
+from typing import Any
 
-from dateutil import parser
+from dateutil import parser, tz
 
 # Brightspace drops the colon and does not pad the hour: "110 PM" is 13:10.
 _CLOCK = re.compile(r"(?<=\s)(\d{1,2})[_.h]?(\d\d)(?=\s*([ap]m)?$)")
 _YEAR_LAST = re.compile(r"\b(\d{1,2})[/._-](\d{1,2})[/._-]\d{2,4}\b")
+_ZONE_NAME = re.compile(r"\s([A-Za-z]+(/[\w+-]+)+)$")
+
+
+def _with_german(english: Iterable[tuple[str, ...]], german: str) -> list[Any]:
+    return [(*names, name) for names, name in zip(english, german.split(), strict=True)]
+
+
+class _Calendar(parser.parserinfo):
+    """English, and the German of a Moodle worksheet."""
+
+    MONTHS = _with_german(
+        parser.parserinfo.MONTHS,
+        "Januar Februar März April Mai Juni Juli August September Oktober November Dezember",
+    )
+    WEEKDAYS = _with_german(
+        parser.parserinfo.WEEKDAYS, "Montag Dienstag Mittwoch Donnerstag Freitag Samstag Sonntag"
+    )
+
+
+_PARSER = parser.parser(_Calendar())
+
+
+class _UnclearZone(Exception):
+    pass
 
 
 def read_time(text: str) -> datetime:
-    """The time that `text` states. A ValueError says why there is none."""
-    tidy = re.sub(r"([ap])\.\s?m\.?", r"\1m", " ".join(text.lower().split()))
+    """Read the time that `text` states, with its zone if it has one, or raise a ValueError."""
+    named = _ZONE_NAME.search(text.strip())
+    tidy = " ".join(text.strip()[: named.start() if named else None].lower().split())
+    tidy = re.sub(r"([ap])\.\s?m\.?", r"\1m", tidy)
+    tidy = re.sub(r"(utc|gmt)(?=[+-]\d)", "", tidy)  # the parser would turn the sign round
     if is_ambiguous(tidy):
         raise ValueError(f"{text!r} may have the day or the month first")
     if ":" not in tidy:
@@ -20,14 +49,31 @@ def read_time(text: str) -> datetime:
     try:
         # The parser fills in what is missing from a default, so two defaults show any gap.
         one, other = (
-            parser.parse(tidy.upper(), default=default)
+            _PARSER.parse(tidy.upper(), default=default, tzinfos=_zone)
             for default in (datetime(2000, 1, 1, 0), datetime(2004, 3, 3, 3))
         )
+        time = one.replace(tzinfo=_zone(named[1], None)) if named else one
+    except _UnclearZone as zone:
+        raise ValueError(
+            f"{text!r} has the unclear time zone {zone}, in place of one such as UTC, -0700 or "
+            "America/Los_Angeles"
+        ) from None
     except (ValueError, OverflowError):
-        raise ValueError(f"{text!r} is not a date and time in English") from None
+        raise ValueError(f"{text!r} is not a date and time in English or German") from None
     if one != other:
         raise ValueError(f"{text!r} does not give the whole date and the time of day")
-    return plausible(one)
+    return plausible(time)
+
+
+def _zone(name: str | None, offset: int | None) -> tzinfo | None:
+    if offset is not None:
+        if abs(offset) >= 24 * 3600:
+            raise _UnclearZone(f"{offset // 3600:+}")
+        return tz.tzoffset(None, offset)
+    zone = tz.gettz(name) if name else None
+    if name and zone is None:
+        raise _UnclearZone(name)
+    return zone
 
 
 def is_ambiguous(text: str) -> bool:

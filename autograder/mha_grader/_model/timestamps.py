@@ -1,11 +1,14 @@
 """The text of nbgrader's timestamp.txt."""
 
 import re
+import warnings
 from datetime import UTC, datetime
+from pathlib import Path
 
 from nbgrader.utils import parse_utc
 
-from mha_grader._model.times import is_ambiguous
+from mha_grader._model.outcome import TIMESTAMP_FILE
+from mha_grader._model.times import read_time
 
 
 def stamp(time: datetime) -> str:
@@ -13,13 +16,39 @@ def stamp(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"
 
 
-def read_stamp(content: bytes) -> datetime | None:
-    """None if there is no time in it, or if nbgrader's parser would have to guess the date."""
+def stated_time(content: bytes) -> datetime | None:
+    """Read the time, which is in UTC unless it names a zone. None if it is not clear."""
     try:
-        text = content.decode("utf-8-sig").strip()
-        if is_ambiguous(text) or not re.search(r"\d{4}", text):
-            return None
-        time: datetime = parse_utc(text)
+        text = content.decode("utf-8-sig")
+        time = read_time(text)
+    except ValueError:
+        return None
+    if not re.search(r"\d{4}", text):
+        return None
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def read_stamp(content: bytes) -> datetime | None:
+    """Read a file that nbgrader reads too. None unless it is clear, and nbgrader gets it right."""
+    if (time := stated_time(content)) is None:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            theirs = parse_utc(content.decode("utf-8-sig").strip())
     except (ValueError, OverflowError):
         return None
-    return time.replace(tzinfo=UTC)
+    return time if theirs == time.replace(tzinfo=None) else None
+
+
+def stamp_in(folder: Path) -> str:
+    """Give the time of the submission in `folder` as a stamp, or "" if it has none."""
+    try:
+        time = read_stamp((folder / TIMESTAMP_FILE).read_bytes())
+    except OSError:
+        return ""
+    return stamp(time) if time else ""
+
+
+def from_stamp(text: str) -> datetime:
+    """Undo `stamp`, quickly."""
+    return datetime.fromisoformat(text.removesuffix(" UTC")).replace(tzinfo=UTC)

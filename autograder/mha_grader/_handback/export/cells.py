@@ -33,10 +33,15 @@ def _one_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]+", " ", text).strip()
 
 
+def _figure(value: float) -> float:
+    """Round as the pages do. Adding 0 turns -0.0 into 0.0."""
+    return round(round(value, 6), 2) + 0
+
+
 def _text(cell: Cell) -> str:
     if isinstance(cell, str):
         return _FORMULA.sub(r"\1'", _one_line(cell))
-    return "" if cell is None else f"{round(cell, 6) + 0:.15g}"
+    return "" if cell is None else f"{_figure(cell):.15g}"
 
 
 def _csv(rows: Rows) -> bytes:
@@ -56,7 +61,7 @@ def _workbook(rows: Rows) -> bytes:
             if isinstance(value, str) and value:
                 cell = sheet.cell(line, column, _one_line(value))
                 cell.data_type, cell.number_format = "s", "@"  # text, whatever it starts with
-            elif value != "":
-                sheet.cell(line, column, value)
+            elif isinstance(value, int | float):
+                sheet.cell(line, column, _figure(value))
     workbook.save(content := io.BytesIO())
     return content.getvalue()

@@ -13,6 +13,7 @@ class Table:
     rows: list[list[Cell]]
     left_out: list[str] = field(default_factory=list)  # students whom the LMS could not match
     notes: list[str] = field(default_factory=list)
+    without_grade: str = "left blank"
 
 
 def plain(grades: Grades) -> Table:
@@ -45,20 +46,24 @@ def canvas(grades: Grades) -> Table:
             ["Points Possible", "", "", "", "", maximum],
         ],
         notes=_scaling("Canvas", grades, maximum),
+        without_grade="left as they are in Canvas",
     )
     for s in grades.standings:
         identity = grades.identity(s)
         # Given neither, Canvas would go by name, and take the first of two namesakes.
-        if s.lms_user_id or identity.login:
-            name = ", ".join(filter(None, (s.last_name, s.first_name))) or s.id
-            grade = _scaled(grades, s, maximum)
-            table.rows.append([name, s.lms_user_id, "", identity.login, "", grade])
-        else:
+        if not (s.lms_user_id or identity.login):
             table.left_out.append(s.id)
+        # A blank would clear an earlier grade, or an EX.
+        elif (grade := _scaled(grades, s, maximum)) is not None:
+            name = ", ".join(filter(None, (s.last_name, s.first_name))) or s.id
+            table.rows.append([name, s.lms_user_id, "", identity.login, "", grade])
     _require_someone(table, grades, "Canvas ID or login", "Canvas gradebook")
-    if not grades.record.canvas_column:
+    if grades.record.maximum.get("canvas"):
+        table.notes.append(f"The grades go into Canvas's column {column!r}.")
+    else:
         table.notes.append(
-            f"Canvas will ask which assignment the column {column!r} is. The grades are out of "
+            f"Canvas asks which assignment {column!r} is, unless it has one of that title. "
+            f"The grades are out of "
             f"{maximum:g}: check that it has as many points."
         )
     return table
@@ -68,9 +73,9 @@ def moodle(grades: Grades) -> Table:
     maximum = grades.record.maximum.get("moodle") or grades.maximum
     # There is no column of feedback comments: an empty one would erase those in Moodle.
     who = ["Identifier", "Full name", "Email address", "Status"]
+    english = [*who, "Grade", "Maximum Grade", "Last modified (grade)"]
     table = Table(
-        [[*who, "Grade", "Maximum Grade", "Last modified (grade)"]],
-        notes=_scaling("Moodle", grades, maximum),
+        [[*(grades.record.moodle_headings or english)]], notes=_scaling("Moodle", grades, maximum)
     )
     for s in grades.standings:
         identity = grades.identity(s)
@@ -83,6 +88,11 @@ def moodle(grades: Grades) -> Table:
     if not grades.record.maximum.get("moodle"):
         table.notes.append(
             f"The grades are out of {maximum:g}: check that this is the maximum grade in Moodle."
+        )
+    if "moodle" not in grades.record.maximum:
+        table.notes.append(
+            "No worksheet has confirmed the participant numbers. If this is a group assignment, "
+            "do not import this file: collect again with the worksheet as the roster."
         )
     return table
 

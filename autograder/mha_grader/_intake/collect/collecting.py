@@ -1,25 +1,32 @@
 """`mha-grade collect`: take an LMS zip or a folder into submitted/."""
 
 from collections import defaultdict
-from datetime import UTC
 from pathlib import Path
 
 from mha_core import InputError
 from mha_grader._intake.collect.attempt import Attempt
-from mha_grader._intake.collect.contents import contents, digest_of
-from mha_grader._intake.collect.download import Unusable, open_download
-from mha_grader._intake.collect.identify import apply_roster, identify, refuse_another_assignment
+from mha_grader._intake.collect.download import open_download
+from mha_grader._intake.collect.identify import identify
 from mha_grader._intake.collect.ledger import Fate, Ledger
+from mha_grader._intake.collect.precedence import Change
+from mha_grader._intake.collect.rostering import (
+    apply_roster,
+    for_this_download,
+    refuse_another_assignment,
+    with_time,
+)
 from mha_grader._intake.collect.settings import Collect
 from mha_grader._intake.collect.sorting import latest_attempts
-from mha_grader._intake.collect.store import Change, Store
+from mha_grader._intake.collect.store import Store
 from mha_grader._intake.collect.students import enrol, known_students, remember
 from mha_grader._intake.collect.summary import summary
+from mha_grader._intake.collect.taking import Taker
 from mha_grader._intake.roster.reader import read_roster
 from mha_grader._model.course import Course
-from mha_grader._model.record import FOLDER, NotUnderstood, Record, Taken
-from mha_grader._model.timestamps import stamp
-from mha_grader._printing import printable
+from mha_grader._model.deadlines import Deadlines
+from mha_grader._model.holds import open_drafts
+from mha_grader._model.record import FOLDER, MOODLE, NotUnderstood, Record
+from mha_grader._printing import listing, printable
 
 
 def collect(
@@ -28,6 +35,7 @@ def collect(
     path: Path,
     roster: Path | None = None,
     encoding: str | None = None,
+    accept_drafts: bool = False,
 ) -> str:
     """Collect `path`, and return the account of it."""
     course.require_assignment(assignment)
@@ -40,31 +48,39 @@ def collect(
         if roster and roster.resolve().is_relative_to(path.resolve()):
             inside = roster.resolve().relative_to(path.resolve()).as_posix()
             ledger.enter((e for e in entries if e.path == inside), Fate.IGNORED, "the roster.")
-        system, attempts = latest_attempts(entries, assignment, others, ledger)
-        if not attempts and not roster:
-            raise InputError(_nothing_found(path, ledger))
         listed = read_roster(roster, assignment, encoding) if roster else None
         record = Record.read(course, assignment)
+        store = Store(course, assignment, record)
         with course.gradebook() as gradebook:
+            deadlines = Deadlines(course, gradebook, assignment, record)
             students = known_students(course, gradebook, assignment)
+            everyone = [*students.enrolled(), *(listed.people if listed else ())]
+            users = {person.lms_user_id: person.name for person in everyone}
+            system, attempts = latest_attempts(entries, assignment, others, users, ledger)
             refuse_another_assignment(assignment, attempts, students)
             if listed:
-                apply_roster(listed, attempts, students, record, ledger)
-            identified = identify(attempts, students, ledger)
+                listed = for_this_download(listed, attempts, ledger)
+                apply_roster(listed, students, record, settings, ledger)
+            elif not attempts:
+                raise InputError(_nothing_found(path, ledger))
+            identified = identify(system, attempts, students, record, ledger)
             remember(students, record)
             record.write(course, assignment)
             enrol(students, gradebook)
+        if listed and system == MOODLE:
+            identified = {s: with_time(a, students.by_id[s], listed) for s, a in identified.items()}
+        taker = Taker(system, path.resolve().name, record, store, deadlines, settings, ledger)
         try:
-            store = Store(course, assignment, record)
             _release_accounts(system, identified, record, store, ledger)
-            changes = _take(system, identified, store, settings, ledger)
-            # A folder is the instructor's own word on what to grade, even where it is nothing new.
-            confirmed = changes[Change.UNCHANGED] if system == FOLDER else []
-            settled = {*changes[Change.NEW], *changes[Change.REPLACED], *confirmed}
-            _account(record, ledger, path.resolve().name, settled)
+            for student, attempt in sorted(identified.items()):
+                taker.take(student, attempt)
+            for student in open_drafts(record) if accept_drafts else ():
+                record.taken[student].accepted = True
+            _account(taker)
+            store.commit()
         finally:
-            record.write(course, assignment)
-        return summary(course, assignment, system, identified, changes, ledger, listed)
+            store.discard()
+        return summary(course, assignment, taker, identified, listed)
 
 
 def _refuse_own_folders(course: Course, assignment: str, path: Path) -> None:
@@ -90,48 +106,26 @@ def _release_accounts(
     system: str, identified: dict[str, Attempt], record: Record, store: Store, ledger: Ledger
 ) -> None:
     """Take files away from a student when a corrected roster says that they are another's."""
-    owners = {(system, attempt.account): student for student, attempt in identified.items()}
+    owners = defaultdict(list)
+    for student, attempt in identified.items():
+        owners[system, attempt.account].append(student)
     for student, taken in list(record.taken.items()):
-        if (owner := owners.get((taken.system, taken.account), student)) != student:
-            store.set_aside(student)
+        if student not in (rightful := owners.get((taken.system, taken.account), [student])):
+            store.release(student)
             ledger.notices.append(
-                f"What was collected for {student} is {owner}'s, so it was moved. Marks made by "
-                f"hand do not follow it. If {student} is nobody else, run "
-                f"`nbgrader db student remove {student} --force`."
+                f"What was collected for {student} belongs to {listing(rightful)}, so it was "
+                f"moved. Marks made by hand do not follow it. If {student} is nobody else, run "
+                f"`mha-grade remove {student}`."
             )
 
 
-def _take(
-    system: str, identified: dict[str, Attempt], store: Store, settings: Collect, ledger: Ledger
-) -> dict[Change, list[str]]:
-    changes = defaultdict(list)
-    for student, attempt in sorted(identified.items()):
-        try:
-            files = contents(attempt, settings, ledger)
-        except Unusable as error:
-            ledger.not_understood(list(attempt.files), str(error), [student])
-            continue
-        saved = max((entry.saved for entry in attempt.files if entry.saved), default=None)
-        new = Taken(
-            system,
-            attempt.account,
-            attempt.order,
-            time=stamp(settings.utc(attempt.time)) if attempt.time else "",
-            late=attempt.late,
-            saved=stamp(saved.astimezone(UTC)) if saved else "",
-            digest=digest_of(files),
-        )
-        change = store.put(student, new, files)
-        changes[change].append(student)
-        if change is Change.OLDER:
-            ledger.enter(attempt.files, Fate.SUPERSEDED, "a later attempt was collected before.")
-        else:
-            ledger.enter(attempt.files, Fate.TAKEN, f"for {student}.")
-    return changes
-
-
-def _account(record: Record, ledger: Ledger, name: str, settled: set[str]) -> None:
+def _account(taker: Taker) -> None:
     """Record each file's fate, and keep what earlier downloads left open."""
+    record, ledger, name = taker.record, taker.ledger, taker.download
+    settling = [Change.NEW, Change.REPLACED, Change.RESTORED]
+    if taker.system == FOLDER:  # the instructor's own word on what to grade, even if it is not new
+        settling.append(Change.UNCHANGED)
+    settled = {student for change in settling for student in taker.changes.get(change, ())}
     record.last_download = sorted(
         [e.path, str(fate), why] for e, (fate, why) in ledger.fates.items()
     )

@@ -1,20 +1,28 @@
-"""The files that an attempt puts in submitted/, with the student's own zips unpacked."""
+"""The files that an attempt puts in submitted/, with the student's own archives unpacked."""
 
 import hashlib
 import io
 import re
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 from zipfile import ZipFile
 
-from mha_grader._intake.collect.attempt import Attempt
-from mha_grader._intake.collect.download import ZIP_ERRORS, Entry, Unusable, within, zip_entries
+from mha_grader._intake.collect.attempt import NOT_UNPACKED, UNPACKED, Attempt
+from mha_grader._intake.collect.download import (
+    ZIP_ERRORS,
+    Entry,
+    Unusable,
+    tar_entries,
+    within,
+    zip_entries,
+)
 from mha_grader._intake.collect.ledger import Fate, Ledger
 from mha_grader._intake.collect.settings import Collect
 from mha_grader._intake.roster.person import WINDOWS_DEVICE, nameable
 from mha_grader._model.outcome import TIMESTAMP_FILE
+from mha_grader._model.submitted import Files
 from mha_grader._settings import MB
 
-Files = dict[str, bytes]
 _DEPTH = 8  # of folders that are kept
 
 
@@ -33,9 +41,11 @@ def contents(attempt: Attempt, limits: Collect, ledger: Ledger) -> Files:
     for entry, name in attempt.files.items():
         data = entry.read()
         unpacked = [(name, data)]
-        if name.lower().endswith(".zip"):
+        if name.lower().endswith(UNPACKED + NOT_UNPACKED):
             try:
-                unpacked = _unpack(data, room // MB, limits.attempt_files - len(found)) or unpacked
+                unpacked = (
+                    _unpack(name, data, room // MB, limits.attempt_files - len(found)) or unpacked
+                )
                 room -= sum(len(content) for _, content in unpacked)
             except Unusable as error:
                 ledger.notices.append(f"{entry.path} was taken but not unpacked: {error}")
@@ -46,14 +56,21 @@ def contents(attempt: Attempt, limits: Collect, ledger: Ledger) -> Files:
     return _safely_named(found)
 
 
-def _unpack(data: bytes, megabytes: int, count: int) -> list[tuple[str, bytes]]:
-    try:
-        with ZipFile(io.BytesIO(data)) as archive:
-            wanted = (entry for entry in zip_entries(archive) if _is_wanted(entry))
-            entries = within(wanted, megabytes, count, "attempt")
-            found = [(entry.path, entry.read()) for entry in entries]
-    except ZIP_ERRORS as error:
-        raise Unusable(f"it cannot be opened as a zip ({error}).") from None
+def _unpack(name: str, data: bytes, megabytes: int, count: int) -> list[tuple[str, bytes]]:
+    def read(entries: Iterator[Entry]) -> list[tuple[str, bytes]]:
+        wanted = within(filter(_is_wanted, entries), megabytes, count, "attempt")
+        return [(entry.path, entry.read()) for entry in wanted]
+
+    if name.lower().endswith(NOT_UNPACKED):
+        raise Unusable("only zip and tar.gz files are. Unpack it in submitted/ by hand.")
+    if name.lower().endswith(".zip"):
+        try:
+            with ZipFile(io.BytesIO(data)) as archive:
+                found = read(zip_entries(archive))
+        except ZIP_ERRORS as error:
+            raise Unusable(f"it cannot be opened as a zip ({error}).") from None
+    else:
+        found = read(tar_entries(data, megabytes))
     while len({name.split("/")[0] for name, _ in found}) == 1 and all("/" in n for n, _ in found):
         found = [(name.partition("/")[2], content) for name, content in found]
     return found

@@ -1,8 +1,11 @@
 """The files in a zip or a folder, listed and checked before anything is read or written."""
 
+import gzip
+import io
 import os
 import re
 import stat
+import tarfile
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
@@ -86,27 +89,53 @@ def over_limit(amount: str, setting: str) -> str:
 
 def zip_entries(archive: ZipFile) -> Iterator[Entry]:
     for info in archive.infolist():
-        name = _name(info).replace("\\", "/")
-        parts = [part for part in name.split("/") if part not in ("", ".")]
-        if ".." in parts or re.match(r"/.|[A-Za-z]:/", name):
-            raise Unusable(
-                f"the entry {name!r} would land outside the folder that it is unpacked into. "
-                "Remove that entry, or get a fresh copy."
-            )
-        if parts and not name.endswith("/"):
+        if path := _file_path(_name(info)):
             saved = None
             with suppress(ValueError):
                 saved = datetime(*info.date_time)
             read, is_link = partial(_unzip, archive, info), stat.S_ISLNK(info.external_attr >> 16)
-            yield Entry("/".join(parts), info.file_size, saved, read, is_link)
+            yield Entry(path, info.file_size, saved, read, is_link)
+
+
+def tar_entries(data: bytes, megabytes: int) -> Iterator[Entry]:
+    """List a tar file that may be gzipped. It is held to the limit before it is parsed."""
+    try:
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(megabytes * MB + 1)
+        if len(data) > megabytes * MB:
+            raise Unusable(over_limit(f"{megabytes} MB unpacked", "attempt_mb"))
+        with tarfile.open(fileobj=io.BytesIO(data), mode="r:", errors="replace") as archive:
+            for member in archive:
+                if not member.isdir() and (path := _file_path(member.name)):
+                    is_link = not member.isreg() or member.issparse()
+                    content = data[member.offset_data : member.offset_data + member.size]
+                    yield Entry(path, member.size, None, partial(bytes, content), is_link)
+    except (tarfile.TarError, *ZIP_ERRORS) as error:
+        raise Unusable(f"it cannot be opened as a tar file ({error}).") from None
+
+
+def _file_path(name: str) -> str:
+    """Tidy the name of an archive's entry. It is empty for a folder."""
+    name = unicodedata.normalize("NFC", name).replace("\\", "/")
+    parts = [part for part in name.split("/") if part not in ("", ".")]
+    if ".." in parts or re.match(r"/.|[A-Za-z]:/", name):
+        raise Unusable(
+            f"the entry {name!r} would land outside the folder that it is unpacked into. "
+            "Remove that entry, or get a fresh copy."
+        )
+    return "" if name.endswith("/") else "/".join(parts)
 
 
 def _name(info: ZipInfo) -> str:
     name = info.filename
-    if not info.flag_bits & 0x800:  # many programs write UTF-8 and do not say so
+    if not info.flag_bits & 0x800:
+        # Many programs write UTF-8 and do not say so. Windows writes cp850 in much of the world,
+        # which has every Latin letter of zipfile's cp437 in the same place.
         with suppress(UnicodeError):
-            name = name.encode("cp437").decode("utf-8")
-    return unicodedata.normalize("NFC", name)
+            written = name.encode("cp437")
+            name = written.decode("cp850")
+            name = written.decode("utf-8")
+    return name
 
 
 def _unzip(archive: ZipFile, info: ZipInfo) -> bytes:

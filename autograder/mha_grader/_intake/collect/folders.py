@@ -8,17 +8,26 @@ from mha_grader._intake.collect.download import Entry, Unusable
 from mha_grader._intake.collect.ledger import Fate, Ledger
 from mha_grader._intake.roster.person import Person, split_name, words
 from mha_grader._model.outcome import TIMESTAMP_FILE
-from mha_grader._model.timestamps import read_stamp
+from mha_grader._model.timestamps import stated_time
 
 
 def label_of(name: str, assignment: str) -> str:
     """What names the student in `jdoe.ipynb`, `selftest_jdoe (1).ipynb` and the like."""
-    stem = re.sub(r"(\.ipynb.*|\.\w+)$", "", name, flags=re.IGNORECASE)
+    stem = re.sub(r"(\.ipynb.*|(\.tar)?\.\w+)$", "", name, flags=re.IGNORECASE)
     stem = re.sub(r" ?\(\d+\)$", "", stem)
     title = "[ _-]?".join(map(re.escape, assignment))
     if re.fullmatch(rf"{title}(-\d)?|untitled\d*", stem, re.IGNORECASE):
         return ""
     return re.sub(rf"^{title}[ _.-]+|[ _.-]+{title}$", "", stem, flags=re.IGNORECASE).strip()
+
+
+def names_a_student(label: str) -> bool:
+    """Whether a folder's name reads as an id, an address or a name, and not as a system's code."""
+    pieces = re.split(r"[ _]+", label)
+    numbered = sum(any(map(str.isdigit, piece)) for piece in pieces)
+    if numbered > 1 or (numbered and len(pieces) > 3):
+        return False
+    return not re.search(r"[()\[\]=#]| - |\d{4}-\d\d-\d\d|submission|attempt", label, re.IGNORECASE)
 
 
 def attempts_in_folder(
@@ -59,7 +68,7 @@ def _read_timestamp(attempt: Attempt, entry: Entry) -> None:
     attempt.receipts.append(entry)
     with suppress(Unusable):
         if entry.size < 100:
-            attempt.time = read_stamp(entry.read())
+            attempt.time = stated_time(entry.read())
     if attempt.time is None:
         attempt.problem = (
             f"its {TIMESTAMP_FILE} holds no time such as 2026-03-01 14:05:00 UTC. "

@@ -1,100 +1,120 @@
-"""Bringing a roster and a download's senders together with the course's students."""
+"""Deciding whose each attempt is. What cannot be decided is held, and enrols nobody."""
 
-from mha_core import InputError
+import re
+from collections import Counter
+
 from mha_grader._intake.collect.attempt import Attempt
-from mha_grader._intake.collect.ledger import Ledger
-from mha_grader._intake.roster.matching import Students
-from mha_grader._intake.roster.person import Person, same_name
-from mha_grader._intake.roster.reader import CANVAS, MOODLE, Roster
-from mha_grader._model.record import Identity, Record
+from mha_grader._intake.collect.folders import names_a_student
+from mha_grader._intake.collect.ledger import Fate, Ledger
+from mha_grader._intake.collect.teams import Teams, sounds_like_a_team
+from mha_grader._intake.roster.matching import Matches, Students
+from mha_grader._intake.roster.person import Person, names_agree
+from mha_grader._model.record import CANVAS, FOLDER, MOODLE, Record
 from mha_grader._printing import listing
 
-
-def apply_roster(
-    roster: Roster, attempts: list[Attempt], students: Students, record: Record, ledger: Ledger
-) -> None:
-    ledger.notices += roster.notices
-    if roster.kind == MOODLE and _agreement(roster.people, attempts) < 0:
-        ledger.notices.append(
-            "The worksheet's participant numbers are not this download's, so it belongs to another "
-            "assignment. Only its names and addresses were used. Run this again with the right one."
-        )
-        for person in roster.people:
-            person.identifier = ""
-        roster = Roster(roster.kind, roster.people)
-    for attempt in attempts:
-        if participant := attempt.sender.participant:
-            attempt.time = roster.submitted.get(participant)
-            attempt.late = participant in roster.late
-    if roster.kind == CANVAS:
-        record.canvas_column = roster.column
-    if roster.kind in (CANVAS, MOODLE):
-        record.maximum[roster.kind.split()[0].lower()] = roster.maximum or 0
-
-    matches = students.match(roster.people, from_roster=True)
-    for person, student in matches.found.items():
-        if person.participant:
-            graded = roster.graded.get(person.participant, "")
-            record.students.setdefault(student.id, Identity()).graded = graded
-    if students.aliases:
-        kept = listing([f"{login} is {student}" for login, student in students.aliases.items()], 5)
-        ledger.notices.append(
-            f"Whoever was collected before the roster came keeps that id: {kept}."
-        )
-    for person, candidates in matches.doubts.items():
-        ledger.notices.append(
-            f"The roster's {person} may be {' or '.join(c.id for c in candidates)}, so that row "
-            "was not used. An email address or lms_user_id in both places would settle it."
-        )
+_BY_FOLDER = "put it in a folder named by the student's id, and collect the folder above that"
 
 
-def _agreement(people: list[Person], attempts: list[Attempt]) -> int:
-    """Moodle senders who have the number known for their name, less those who have another."""
-    numbered, balance = [person for person in people if person.participant], 0
-    for sender in (attempt.sender for attempt in attempts if attempt.sender.participant):
-        if numbers := {p.participant for p in numbered if same_name(p.name, sender.name)}:
-            balance += 1 if sender.participant in numbers else -1
-    return balance
-
-
-def refuse_another_assignment(assignment: str, attempts: list[Attempt], students: Students) -> None:
-    if _agreement(list(students.by_id.values()), attempts) < -1:  # one may be a namesake
-        raise InputError(
-            f"Moodle's participant numbers in this download are not those collected before for "
-            f"{assignment}, so it is another assignment's, and nothing was changed. If the earlier "
-            f"one was wrong, remove collected/{assignment}.json and what it put in submitted/."
-        )
-
-
-def identify(attempts: list[Attempt], students: Students, ledger: Ledger) -> dict[str, Attempt]:
-    """Each attempt that can be taken, by its student's id. The rest are not understood."""
+def identify(
+    system: str, attempts: list[Attempt], students: Students, record: Record, ledger: Ledger
+) -> dict[str, Attempt]:
+    """Each attempt that can be taken, by its student's id. A team's is there for each member."""
+    teams, has_worksheet = Teams(system, students.enrolled()), "moodle" in record.maximum
     has_roster = any(person.listed for person in students.by_id.values())
-    matches = students.match([attempt.sender for attempt in attempts], from_roster=False)
-    ledger.notices += students.notices
-    if has_roster and matches.added:
-        ledger.notices.append(
-            "Not on the roster, so taken under a new id: "
-            f"{listing([person.id for person in matches.added])}."
-        )
-    identified = {}
+    matches = students.match(
+        [attempt.sender for attempt in attempts if not teams.members(attempt)],
+        from_roster=False,
+        may_enrol=lambda sender: not _why_not_enrolled(system, sender, has_worksheet),
+    )
+    ledger.notices += [*students.notices, *_notices(system, matches, has_roster)]
+
+    owners: dict[Attempt, list[str]] = {}
     for attempt in attempts:
-        if candidates := matches.doubts.get(attempt.sender):
-            ids = [person.id for person in candidates]
-            ledger.not_understood(attempt.entries, _doubt(attempt, ids), ids)
-        elif attempt.problem:
-            student = matches.found[attempt.sender].id
-            ledger.not_understood(attempt.entries, attempt.problem, [student])
+        sender, problem = attempt.sender, attempt.problem
+        if people := teams.members(attempt):
+            if doubt := teams.doubt(attempt):
+                problem = f"{doubt}. Correct the roster's groups, and collect again."
+            # Canvas names any one member, and another in the next download.
+            account = sender.name if system == CANVAS else attempt.account
+            for each in (attempt, *attempt.earlier):
+                each.team, each.account = people[0].group, account
+        elif sender in matches.strangers:
+            problem = _why_not_enrolled(system, sender, has_worksheet)
+        elif people := matches.doubts.get(sender, []):
+            problem = _doubt(attempt, people)
         else:
-            identified[matches.found[attempt.sender].id] = attempt
+            people = [matches.found[sender]]
+        ids = [person.id for person in people if person.id not in students.removed]
+        if people and not ids:
+            ledger.enter(attempt.entries, Fate.IGNORED, "from someone removed from the course.")
+        elif problem:
+            ledger.not_understood(attempt.entries, problem, ids)
+        else:
+            owners[attempt] = ids
+    return _one_each(owners, ledger)
+
+
+def _one_each(owners: dict[Attempt, list[str]], ledger: Ledger) -> dict[str, Attempt]:
+    claims = Counter(student for ids in owners.values() for student in ids)
+    identified: dict[str, Attempt] = {}
+    for attempt, ids in owners.items():
+        if twice := [student for student in ids if claims[student] > 1]:
+            why = f"the download has other work for {listing(twice)} too. Choose one, {_BY_FOLDER}."
+            ledger.not_understood(attempt.entries, why, ids)
+        else:
+            identified |= dict.fromkeys(ids, attempt)
     return identified
 
 
-def _doubt(attempt: Attempt, ids: list[str]) -> str:
-    if attempt.sender.participant:
+def _why_not_enrolled(system: str, sender: Person, has_worksheet: bool) -> str:
+    """Say why a sender whom the course does not know must not become a student."""
+    if re.search("[\u2500-\u259f\ufffd]", sender.name):  # what a wrong code page makes of letters
+        return f"its name is garbled. Unzip the download where it was zipped, or {_BY_FOLDER}."
+    if system == MOODLE and has_worksheet:
+        return f"{sender} is not in the worksheet. Collect again with a fresh one as the roster."
+    if system not in (CANVAS, FOLDER) and sounds_like_a_team(sender.name):
+        return (
+            f"{sender.name} seems to be a team. Collect again with a roster that has a group "
+            "column, such as Moodle's worksheet."
+        )
+    if system == FOLDER and not names_a_student(sender.label):
+        return f"its name is in no form that is known. If it is a student's, {_BY_FOLDER}."
+    return ""
+
+
+def _notices(system: str, matches: Matches, has_roster: bool) -> list[str]:
+    notices = []
+    if has_roster and matches.added:
+        added = listing([person.id for person in matches.added])
+        notices.append(
+            f"Not on the roster, so taken under a new id: {added}. `mha-grade remove` undoes that."
+        )
+    renamed = [
+        f"{sender.name} ({student.id})"
+        for sender, student in matches.found.items()
+        if sounds_like_a_team(sender.name) or not names_agree(sender.name, student.name)
+    ]
+    if system == CANVAS and renamed:
+        notices.append(
+            f"These may be teams, and each was taken for one student only: {listing(renamed, 5)}. "
+            "To give every member the grade, collect again with a roster that has a group column, "
+            "such as the CSV of Canvas's group set."
+        )
+    return notices
+
+
+def _doubt(attempt: Attempt, people: list[Person]) -> str:
+    sender, ids = attempt.sender, [person.id for person in people]
+    if sender.participant and people[0].participant == sender.participant:
+        return (
+            f"it is named {sender.name}, but participant {sender.participant} is {people[0].name}. "
+            "Collect again with this assignment's current worksheet as the roster."
+        )
+    if sender.participant:
         remedy = "Give Moodle's worksheet as the roster, after a list that has the same emails"
-    elif attempt.sender.lms_user_id:
+    elif sender.lms_user_id:
         remedy = f"Put {attempt.account} in the right student's lms_user_id in the roster"
     else:
         remedy = "Keep one folder for each student, named by their id"
     doubt = f"may be {' or '.join(ids)}" if len(ids) > 1 else f"may or may not be {ids[0]}"
-    return f"the sender, {attempt.sender}, {doubt}. {remedy}, and collect again."
+    return f"the sender, {sender}, {doubt}. {remedy}, and collect again."

@@ -1,7 +1,7 @@
 """What became of each file in a download."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -28,9 +28,10 @@ class Ledger:
         for entry in entries:
             self.fates.setdefault(entry, (fate, why))
 
-    def not_understood(self, entries: list[Entry], why: str, students: Iterable[str] = ()) -> None:
+    def not_understood(self, entries: list[Entry], why: str, students: Sequence[str] = ()) -> None:
         self.enter(entries, Fate.NOT_UNDERSTOOD, why)
-        self.owners |= dict.fromkeys(entries, sorted(students))
+        for entry in (e for e in entries if self.fates[e][0] is Fate.NOT_UNDERSTOOD):
+            self.owners[entry] = sorted({*self.owners.get(entry, ()), *students})
 
     def lines(self) -> list[str]:
         """A count for each fate, and the files that were not taken."""

@@ -1,6 +1,6 @@
 """What nbgrader_config.py may say about collecting."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 from dateutil import tz
@@ -32,7 +32,9 @@ class Collect(Settings):
             )
         return name
 
+    @property
+    def zone(self) -> tzinfo | None:
+        return tz.gettz(self.timezone) if self.timezone else tz.tzlocal()
+
     def utc(self, time: datetime) -> datetime:
-        if time.tzinfo is None:
-            time = time.replace(tzinfo=tz.gettz(self.timezone) if self.timezone else tz.tzlocal())
-        return time.astimezone(UTC)
+        return time.replace(tzinfo=time.tzinfo or self.zone).astimezone(UTC)

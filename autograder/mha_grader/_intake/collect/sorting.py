@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 
-from mha_grader._intake.collect.attempt import Attempt, is_work
+from mha_grader._intake.collect.attempt import Attempt, Named, is_work
 from mha_grader._intake.collect.download import Entry
 from mha_grader._intake.collect.folders import attempts_in_folder, label_of
 from mha_grader._intake.collect.ledger import Fate, Ledger
-from mha_grader._intake.collect.systems import Named, System, recognise
+from mha_grader._intake.collect.systems import System, Users, recognise
 from mha_grader._intake.roster.person import same_name
 from mha_grader._model.record import FOLDER
 
 
 def latest_attempts(
-    entries: list[Entry], assignment: str, others: list[str], ledger: Ledger
+    entries: list[Entry], assignment: str, others: list[str], users: Users, ledger: Ledger
 ) -> tuple[str, list[Attempt]]:
     """The system that made the download, and one attempt for each sender."""
     ledger.enter((e for e in entries if e.is_clutter), Fate.IGNORED, "left by a program or system.")
@@ -24,12 +24,19 @@ def latest_attempts(
     paths = {entry: path for entry, path in paths.items() if entry not in ledger.fates}
 
     if recognised := recognise(paths):
-        name, attempts = recognised[0].name, _named_attempts(*recognised, paths, ledger)
+        system, named = recognised
+        name, attempts = (
+            system.name,
+            system.attempts(_ours(system, named, paths, assignment, ledger), users),
+        )
     else:
         name, attempts = FOLDER, attempts_in_folder(paths, assignment, others, ledger)
     by_account = defaultdict(list)
     for attempt in attempts:
-        by_account[attempt.account].append(attempt)
+        if attempt.account:
+            by_account[attempt.account].append(attempt)
+        else:
+            ledger.not_understood(attempt.entries, attempt.problem)
     return name, [_latest(own, ledger) for own in by_account.values()]
 
 
@@ -43,15 +50,18 @@ def _unwrapped(paths: dict[Entry, str], assignment: str) -> dict[Entry, str]:
     return inner if recognise(inner) or (len(labels) > 1 and "" not in labels) else paths
 
 
-def _named_attempts(
-    system: System, named: Named, paths: dict[Entry, str], ledger: Ledger
-) -> list[Attempt]:
+def _ours(
+    system: System, named: Named, paths: dict[Entry, str], assignment: str, ledger: Ledger
+) -> Named:
+    """Keep the files that the system names for this assignment, and account for the rest."""
     ledger.not_understood(
         [entry for entry in paths if entry not in named],
         f"it is not named as {system.name} names files ({system.example}). If it is a student's, "
         "put it in a folder of its own, named by their id, and collect the folder above that.",
     )
-    return system.attempts(named)
+    ours = {e: m for e, m in named.items() if m.groupdict().get("assignment") in (None, assignment)}
+    ledger.enter((e for e in named if e not in ours), Fate.IGNORED, "for another assignment.")
+    return ours
 
 
 def _latest(attempts: list[Attempt], ledger: Ledger) -> Attempt:
@@ -72,8 +82,8 @@ def _latest(attempts: list[Attempt], ledger: Ledger) -> Attempt:
 
     for attempt in attempts:
         ledger.enter(attempt.receipts, Fate.IGNORED, "a receipt, and not the student's work.")
-        if attempt is not latest:
-            ledger.enter(attempt.files, Fate.SUPERSEDED, "the student made a later attempt.")
+    earlier = (attempt for attempt in attempts if attempt.files and attempt is not latest)
+    latest.earlier = sorted(earlier, key=lambda attempt: -attempt.order)
     if any(attempt.order > latest.order for attempt in attempts):
         ledger.notices.append(f"{latest.sender}: a later attempt holds no file, and was not taken.")
     with_work = [attempt for attempt in attempts if any(map(is_work, attempt.files.values()))]

@@ -1,56 +1,119 @@
-"""Putting attempts in submitted/: whole, never over a later one, and losing none."""
+"""Putting attempts in submitted/: whole, with their record, and losing none.
+
+Attempts are first staged beside their folders. The record is then written, naming them as
+arriving, and only then do they move in. So a run that is killed has either changed nothing, or
+left all that the next run needs to finish.
+"""
 
 import shutil
 from dataclasses import replace
-from enum import StrEnum
 from fnmatch import fnmatchcase
 from itertools import count
 from pathlib import Path
 
 from mha_grader._files import write_atomically
-from mha_grader._intake.collect.contents import Files, digest_of
+from mha_grader._intake.collect.contents import digest_of
+from mha_grader._intake.collect.precedence import (
+    Change,
+    Forfeits,
+    by_hand,
+    came_before,
+    is_dated,
+    judge,
+    other_account,
+)
 from mha_grader._model.course import Course
 from mha_grader._model.outcome import PLACEHOLDER_FILE, TIMESTAMP_FILE
-from mha_grader._model.record import FOLDER, Record, Taken, record_path
-from mha_grader._model.timestamps import read_stamp, stamp
-
-
-class Change(StrEnum):
-    NEW = "new"
-    REPLACED = "replaced by a later attempt"
-    UNCHANGED = "unchanged"
-    OLDER = "older than what was collected before"
+from mha_grader._model.record import EXCHANGE, Record, Taken, record_path
+from mha_grader._model.submitted import Files, files_in, same_work
+from mha_grader._model.timestamps import stamp_in
 
 
 class Store:
     def __init__(self, course: Course, assignment: str, record: Record) -> None:
         self._course, self._assignment, self._record = course, assignment, record
-        self.earlier = record_path(course, assignment).with_suffix("") / "earlier"
+        self._earlier = record_path(course, assignment).with_suffix("") / "earlier"
+        self._staged: list[str] = []
+        if record.arriving:
+            self._move_in()
+
+    def put(self, student: str, new: Taken, files: Files, forfeits: Forfeits) -> Change:
+        """Stage the attempt, if it is the one that counts. `commit` puts it in place."""
+        folder = self._folder(student)
+        if not folder.is_dir():
+            self._record.other_attempts.pop(student, None)
+            self._stage(student, new, files)
+            return Change.NEW
+        # The exchange, or the instructor, may have written files or a time since.
+        present, time = files_in(folder), stamp_in(folder)
+        kept = self._record.taken.get(student, Taken())
+        if kept.system == EXCHANGE and kept.time != time:
+            kept = Taken()
+        current = replace(kept, time=time)
+        # A file that the instructor has mended by hand is still that attempt.
+        same = new.digest in (kept.digest, digest_of(present))
+        alike = same or same_work(files, present)
+        change = judge(new, current, forfeits, same=same, alike=alike)
+
+        if change is Change.UNCHANGED:
+            self._refresh(student, new, kept if new.digest == kept.digest else Taken())
+        elif change in (Change.REPLACED, Change.RESTORED):
+            if not alike:
+                self.note(student, current)
+            earlier = [*kept.earlier, kept.digest] if kept.digest else []
+            self._stage(student, replace(new, earlier=earlier), files)
+        if change in (Change.TOO_LATE, Change.OLDER):
+            if change is Change.TOO_LATE or (is_dated(new) and new.system == kept.system):
+                self.note(student, new)
+        elif by_hand(new, kept) or other_account(new, kept):
+            self._record.other_attempts.pop(student, None)
+        else:
+            self._forget(student, new)
+        return change
+
+    def note(self, student: str, attempt: Taken) -> None:
+        """Remember an attempt that is not graded: a new deadline may make it the one to count."""
+        self._forget(student, attempt)
+        if not attempt.draft:
+            others = self._record.other_attempts.setdefault(student, [])
+            others.append(replace(attempt, earlier=[], collected=""))
+
+    def commit(self) -> None:
+        self._record.arriving, self._staged = self._staged, []
+        self._record.write(self._course, self._assignment)
+        if self._record.arriving:
+            self._move_in()
+
+    def discard(self) -> None:
+        """Remove what was staged and not committed."""
+        for student in self._staged:
+            shutil.rmtree(self._staging(student), ignore_errors=True)
+
+    def release(self, student: str) -> None:
+        """Take away what turns out to be someone else's."""
+        self._set_aside(student)
+        self._record.taken.pop(student, None)
+        self._record.other_attempts.pop(student, None)
 
     def _folder(self, student: str) -> Path:
         return self._course.folder("submitted", self._assignment, student)
 
-    def put(self, student: str, new: Taken, files: Files) -> Change:
+    def _staging(self, student: str) -> Path:
         folder = self._folder(student)
-        kept = self._record.taken.get(student, Taken())
-        if not folder.is_dir():
-            self._write(student, new, files)
-            return Change.NEW
-        present = digest_of(_files_in(folder))
-        # A file that the instructor has mended by hand is still that attempt.
-        if new.digest in (kept.digest, present):
-            self._refresh(student, new, kept if new.digest == kept.digest else Taken())
-            return Change.UNCHANGED
-        # The exchange, or the instructor, may have written a time since.
-        if _is_older(new, replace(kept, time=_time_in(folder))):
-            return Change.OLDER
-        earlier = [*kept.earlier, kept.digest] if kept.digest else []
-        self._write(student, replace(new, earlier=earlier), files)
-        return Change.REPLACED
+        return folder.with_name(f".{folder.name}.partial")
+
+    def _forget(self, student: str, attempt: Taken) -> None:
+        if others := [
+            other
+            for other in self._record.other_attempts.pop(student, [])
+            if not (other.order == attempt.order != 0 or other.digest == attempt.digest != "")
+        ]:
+            self._record.other_attempts[student] = others
 
     def _refresh(self, student: str, new: Taken, kept: Taken) -> None:
         """The same files: a later download may still bring a time, or lift a late mark."""
-        if _by_hand(new, kept) or _came_before(new, kept):
+        kept.accepted |= by_hand(new, kept)
+        if by_hand(new, kept) or came_before(new, kept):
             return
         if kept.time and not new.time:  # Moodle's zip without its worksheet
             return
@@ -59,77 +122,34 @@ class Store:
             write_atomically(path, new.time.encode())
         elif kept.order and new.order > kept.order and not new.time:
             path.unlink(missing_ok=True)  # written by hand, for the attempt before
-        self._record.taken[student] = replace(new, earlier=kept.earlier)
+        collected = kept.collected or new.collected
+        self._record.taken[student] = replace(
+            new, earlier=kept.earlier, collected=collected, accepted=kept.accepted
+        )
 
-    def _write(self, student: str, new: Taken, files: Files) -> None:
-        folder = self._folder(student)
-        staging = folder.with_name(f".{folder.name}.partial")
+    def _stage(self, student: str, new: Taken, files: Files) -> None:
+        staging = self._staging(student)
         shutil.rmtree(staging, ignore_errors=True)
-        try:
-            stamped = {TIMESTAMP_FILE: new.time.encode()} if new.time else {}
-            for name, content in (files | stamped).items():
-                (staging / name).parent.mkdir(parents=True, exist_ok=True)
-                (staging / name).write_bytes(content)
-            if not any("/" not in name and fnmatchcase(name, "[!.]*.ipynb") for name in files):
-                write_atomically(staging / PLACEHOLDER_FILE, b"")
-            self.set_aside(student)
-            self._record.taken[student] = new
-            staging.rename(folder)
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+        self._staged.append(student)
+        added = {TIMESTAMP_FILE: new.time.encode()} if new.time else {}
+        if not any("/" not in name and fnmatchcase(name, "[!.]*.ipynb") for name in files):
+            added[PLACEHOLDER_FILE] = b""
+        for name, content in (files | added).items():
+            (staging / name).parent.mkdir(parents=True, exist_ok=True)
+            (staging / name).write_bytes(content)
+        self._record.taken[student] = new
 
-    def set_aside(self, student: str) -> None:
+    def _move_in(self) -> None:
+        for student in self._record.arriving:
+            if (staging := self._staging(student)).is_dir():
+                self._set_aside(student)
+                staging.rename(self._folder(student))
+        self._record.arriving = []
+        self._record.write(self._course, self._assignment)
+
+    def _set_aside(self, student: str) -> None:
         if (folder := self._folder(student)).exists():
-            places = (self.earlier / student / str(number) for number in count(1))
+            places = (self._earlier / student / str(number) for number in count(1))
             place = next(path for path in places if not path.exists())
             place.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(folder, place)
-        self._record.taken.pop(student, None)
-
-
-def _by_hand(new: Taken, kept: Taken) -> bool:
-    """Whether the instructor has put a folder together, to set the LMS's download right."""
-    return new.system == FOLDER and kept.system not in ("", FOLDER)
-
-
-def _came_before(new: Taken, kept: Taken) -> bool:
-    """By the order of one sender's attempts, or failing that the dates on the files."""
-    if (new.system, new.account) != (kept.system, kept.account):
-        return False
-    if new.order and kept.order and new.order != kept.order:
-        return new.order < kept.order
-    if new.system == FOLDER and new.time and kept.time:
-        return new.time < kept.time
-    return bool(new.saved) and new.saved < kept.saved
-
-
-def _is_older(new: Taken, kept: Taken) -> bool:
-    if new.system == kept.system and new.account != kept.account and new.system != FOLDER:
-        return False  # a corrected roster has given this student another account
-    if new.time and new.time < kept.time:
-        return True
-    if _came_before(new, kept):
-        return True
-    if new.system == kept.system and new.order > kept.order:
-        return False
-    if new.time > kept.time > "":
-        return False
-    if _by_hand(new, kept):
-        return False
-    unrecorded = not kept.system and not new.time and "" < new.saved < kept.time
-    return unrecorded or new.digest in kept.earlier
-
-
-def _files_in(folder: Path) -> Files:
-    paths = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
-    named = {path.relative_to(folder).as_posix(): path for path in paths}
-    ours = TIMESTAMP_FILE, PLACEHOLDER_FILE
-    return {name: path.read_bytes() for name, path in named.items() if name not in ours}
-
-
-def _time_in(folder: Path) -> str:
-    try:
-        time = read_stamp((folder / TIMESTAMP_FILE).read_bytes())
-    except OSError:
-        return ""
-    return stamp(time) if time else ""

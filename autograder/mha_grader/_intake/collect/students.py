@@ -1,13 +1,16 @@
 """The course's students, kept in nbgrader's gradebook and in each assignment's record."""
 
+from dataclasses import replace
+from difflib import get_close_matches
+
 from nbgrader.api import Gradebook, Student
 
+from mha_core import InputError
+from mha_grader._intake.removed import IN_GRADEBOOK, removed_students
 from mha_grader._intake.roster.matching import Students
 from mha_grader._intake.roster.person import Person, same_name
 from mha_grader._model.course import Course
 from mha_grader._model.record import Identity, Record
-
-_IN_GRADEBOOK = ("first_name", "last_name", "email", "lms_user_id")
 
 
 def known_students(course: Course, gradebook: Gradebook, assignment: str) -> Students:
@@ -17,35 +20,65 @@ def known_students(course: Course, gradebook: Gradebook, assignment: str) -> Stu
         for name in records
         for student in course.students_in("submitted", name)
     }
-    columns = [getattr(Student, name) for name in _IN_GRADEBOOK]
+    columns = [getattr(Student, name) for name in IN_GRADEBOOK]
     for student, *values in gradebook.db.query(Student.id, *columns):
-        details = {name: value or "" for name, value in zip(_IN_GRADEBOOK, values, strict=True)}
+        details = {name: value or "" for name, value in zip(IN_GRADEBOOK, values, strict=True)}
         people[student] = Person(student, **details)
+    removed = {s: entry for s, entry in removed_students(course).items() if s not in people}
+    people |= {student: Person(student, **entry.details) for student, entry in removed.items()}
     for student, person in people.items():
         met = [
             record.students[student] for record in records.values() if student in record.students
         ]
         # Someone whom collecting never met came through the exchange, under their login.
         person.login = next((i.login for i in met if i.login), "") if met else student
-        person.identifier = records[assignment].students.get(student, Identity()).identifier
+        here = records[assignment].students.get(student, Identity())
+        person.identifier, person.group = here.identifier, here.group
         entered = f"{person.first_name} {person.last_name}".strip()
         spelt = (i.name for i in met if i.name and (not entered or same_name(i.name, entered)))
         person.name = next(spelt, entered)
-    return Students(people[student] for student in sorted(people))
+    merged = {student: entry.into for student, entry in removed.items()}
+    return Students((people[student] for student in sorted(people)), merged)
+
+
+def require_student(students: Students, typed: str) -> str:
+    """Give the id of the enrolled student whose id or login was typed."""
+    enrolled = students.enrolled()
+    found = [s for s in enrolled if s.id == typed] or [
+        s for s in enrolled if typed.casefold() in {s.id.casefold(), s.login.casefold()} - {""}
+    ]
+    if len(found) == 1:
+        return found[0].id
+    if typed in students.removed:
+        into = students.removed[typed]
+        raise InputError(
+            f"{typed} has been {f'merged into {into}' if into else 'removed'} already."
+        )
+    close = get_close_matches(typed, [student.id for student in enrolled])
+    raise InputError(
+        f"The course has no student {typed!r}. "
+        + (f"Did you mean {' or '.join(close)}? " if close else "")
+        + "`nbgrader db student list` shows the ids, and `nbgrader db student add ID` adds one."
+    )
 
 
 def remember(students: Students, record: Record) -> None:
     for student, person in students.by_id.items():
-        graded = record.students.get(student, Identity()).graded
-        record.students[student] = Identity(person.name, person.login, person.identifier, graded)
+        record.students[student] = replace(
+            record.students.get(student, Identity()),
+            name=person.name,
+            login=person.login,
+            identifier=person.identifier,
+            group=person.group,
+        )
 
 
 def enrol(students: Students, gradebook: Gradebook) -> None:
     """Write everyone to the gradebook, in one transaction."""
     stored = {student for (student,) in gradebook.db.query(Student.id)}
     rows = [
-        {"id": student, **{name: getattr(person, name) or None for name in _IN_GRADEBOOK}}
-        for student, person in students.by_id.items()
+        {"id": person.id, **{name: getattr(person, name) or None for name in IN_GRADEBOOK}}
+        for person in students.enrolled()
     ]
     gradebook.db.bulk_update_mappings(Student, [row for row in rows if row["id"] in stored])
     gradebook.db.bulk_insert_mappings(Student, [row for row in rows if row["id"] not in stored])

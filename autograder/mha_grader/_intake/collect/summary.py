@@ -6,32 +6,36 @@ from nbgrader.api import Student
 
 from mha_grader._intake.collect.attempt import Attempt
 from mha_grader._intake.collect.ledger import Ledger
-from mha_grader._intake.collect.settings import Collect
-from mha_grader._intake.collect.store import Change
+from mha_grader._intake.collect.precedence import Change
+from mha_grader._intake.collect.taking import Taker
 from mha_grader._intake.roster.reader import Roster
 from mha_grader._model.course import Course
-from mha_grader._model.holds import penalises_lateness
-from mha_grader._model.record import FOLDER
+from mha_grader._model.holds import open_drafts
+from mha_grader._model.record import CANVAS, EXCHANGE, FOLDER, MOODLE, Record
 from mha_grader._printing import listing, printable
 
 
 def summary(
     course: Course,
     assignment: str,
-    system: str,
+    taker: Taker,
     attempts: dict[str, Attempt],
-    changes: dict[Change, list[str]],
-    ledger: Ledger,
     roster: Roster | None,
 ) -> str:
-    source = "a folder of students" if system == FOLDER else f"a {system} download"
+    system, ledger, record = taker.system, taker.ledger, taker.record
+    sources = {FOLDER: "a folder of students", EXCHANGE: f"the {EXCHANGE}"}
+    source = sources.get(system, f"a {system} download")
     lines = [f"Read as {source}. Files: {len(ledger.fates)}", *ledger.lines(), ""]
     if roster:
         lines.append(f"Roster, read as a {roster.kind}: {len(roster.people)}")
-    lines += _students(course, assignment, changes, ledger)
+    lines += _students(course, assignment, taker.changes, record, ledger)
+    if teams := {attempt.team for attempt in attempts.values()} - {""}:
+        lines.append(f"Teams, with a copy for each member: {len(teams)} ({listing(sorted(teams))})")
+    if extended := sorted(student for student, known in record.students.items() if known.extension):
+        lines.append(f"With an extension in Moodle: {len(extended)} ({listing(extended)})")
     if late := sorted(student for student, attempt in attempts.items() if attempt.late):
         lines.append(f"Marked late by {system}: {len(late)} ({listing(late)})")
-    notices = [*ledger.notices, *_advice(course, assignment, system, attempts, changes)]
+    notices = dict.fromkeys([*ledger.notices, *_advice(course, assignment, taker, attempts)])
     lines += [f"Note: {notice}" for notice in notices]
     lines.append(
         f"Every file is listed in collected/{assignment}.json. "
@@ -41,33 +45,48 @@ def summary(
 
 
 def _students(
-    course: Course, assignment: str, changes: dict[Change, list[str]], ledger: Ledger
+    course: Course,
+    assignment: str,
+    changes: dict[Change, list[str]],
+    record: Record,
+    ledger: Ledger,
 ) -> Iterator[str]:
     for change in Change:
         if students := changes.get(change):
-            named = f" ({listing(students)})" if change in (Change.REPLACED, Change.OLDER) else ""
+            named = (
+                f" ({listing(students)})" if change not in (Change.NEW, Change.UNCHANGED) else ""
+            )
             yield f"Submissions {change}: {len(students)}{named}"
     with course.gradebook() as gradebook:
         everyone = {student for (student,) in gradebook.db.query(Student.id)}
     present = course.students_in("submitted", assignment)
-    if absent := sorted(everyone.difference(present, *ledger.owners.values())):
+    if absent := sorted(everyone.difference(present, record.excused, *ledger.owners.values())):
         yield f"Absent: {len(absent)} ({listing(absent)})"
+    if record.excused:
+        yield f"Excused in Canvas: {len(record.excused)} ({listing(record.excused)})"
 
 
 def _advice(
-    course: Course,
-    assignment: str,
-    system: str,
-    attempts: dict[str, Attempt],
-    changes: dict[Change, list[str]],
+    course: Course, assignment: str, taker: Taker, attempts: dict[str, Attempt]
 ) -> Iterator[str]:
-    if changes.get(Change.REPLACED):
+    system, changes, record = taker.system, taker.changes, taker.record
+    if drafts := open_drafts(record):
+        yield (
+            f"Moodle has these as drafts, so each needs a person: {listing(drafts)}. To grade them "
+            "all the same, collect again with --accept-drafts."
+        )
+    if record.canvas_columns and not record.canvas_column:
+        yield (
+            f"No single column of the gradebook is titled {assignment}. Name the right one when "
+            "you export, with --column."
+        )
+    if changes.get(Change.REPLACED) or changes.get(Change.RESTORED):
         yield f"The attempts that were replaced are kept in collected/{assignment}/earlier/."
     if changes.get(Change.OLDER):
         yield "To take an older attempt after all, move the student's folder out of submitted/."
     timed = [attempt.time for attempt in attempts.values() if attempt.time]
-    if timed and system != FOLDER:
-        if zone := Collect.of(course.config).timezone:
+    if timed and system not in (FOLDER, EXCHANGE):
+        if zone := taker.settings.timezone:
             yield f"{system}'s times were read as {zone} time."
         else:
             yield (
@@ -75,10 +94,10 @@ def _advice(
                 f"computer's ({timed[0].astimezone():%Z}). If that is wrong, set "
                 "c.Collect.timezone in nbgrader_config.py and collect again."
             )
-    if len(timed) < len(attempts) and penalises_lateness(course):
+    if len(timed) < len(attempts) and taker.deadlines.policy.penalises:
         yield {
-            "Canvas": "Canvas gives no times, so the penalty of late work needs a person.",
-            "Moodle": "Moodle's zip has no times, so nobody without one counts as late. "
+            CANVAS: "Canvas gives no times, so the penalty of late work needs a person.",
+            MOODLE: "Moodle's zip has no times, so nobody without one counts as late. "
             "Collect again with its grading worksheet as the roster.",
         }.get(system, "A submission without a timestamp.txt never counts as late.")
     for other in set(course.assignments()) - {assignment}:

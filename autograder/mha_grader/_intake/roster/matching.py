@@ -1,10 +1,18 @@
 """Deciding which of the course's students a roster row or a sender is. It never guesses."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from mha_grader._intake.roster.person import Person, safe_id, same_name, split_name, words
+from mha_grader._intake.roster.person import (
+    Person,
+    name_key,
+    names_agree,
+    safe_id,
+    same_name,
+    split_name,
+    words,
+)
 
 
 def _same(one: str, other: str) -> bool:
@@ -37,7 +45,9 @@ def _by_number_as_id(new: Person, known: Person) -> bool:
 
 # The strongest evidence first. Moodle's participant id is never compared with a user id.
 _RULES: tuple[Callable[[Person, Person], bool], ...] = (
-    lambda new, known: _same(new.participant, known.participant),
+    lambda new, known: (
+        _same(new.participant, known.participant) and names_agree(new.name, known.name)
+    ),
     lambda new, known: _same(new.login or new.label, known.login),
     lambda new, known: _same(new.lms_user_id or new.label, known.lms_user_id),
     _by_email,
@@ -51,27 +61,46 @@ _RULES: tuple[Callable[[Person, Person], bool], ...] = (
 )
 
 
+def _keys(person: Person) -> set[str]:
+    """Two people whom any rule could link share one of these, so no others need comparing."""
+    ids = (person.id, person.login, person.lms_user_id, person.participant, person.label)
+    texts = (*ids, person.email, person.email.split("@")[0], person.name, name_key(person.name))
+    return {text.casefold() for text in texts} - {""}
+
+
 @dataclass
 class Matches:
     found: dict[Person, Person] = field(default_factory=dict)  # to the course's student
     doubts: dict[Person, list[Person]] = field(default_factory=dict)  # to those it may be
     added: list[Person] = field(default_factory=list)  # students who are new to the course
+    strangers: set[Person] = field(default_factory=set)  # unknown, and not to be enrolled
 
 
 class Students:
     """Everyone whom the course knows, by id."""
 
-    def __init__(self, known: Iterable[Person]) -> None:
+    def __init__(self, known: Iterable[Person], removed: dict[str, str] | None = None) -> None:
+        """`removed` has the ids of those who are gone, each with the id it was merged into."""
         self.by_id = {person.id: person for person in known}
+        self.removed = removed or {}
         self.notices: list[str] = []
         self.aliases: dict[str, str] = {}  # from a roster's id to the one given before it came
+        self._keep_numbers_for(self.enrolled(), only_from=self.removed)
 
-    def match(self, people: list[Person], *, from_roster: bool) -> Matches:
+    def enrolled(self) -> list[Person]:
+        return [person for person in self.by_id.values() if person.id not in self.removed]
+
+    def match(
+        self,
+        people: list[Person],
+        *,
+        from_roster: bool,
+        may_enrol: Callable[[Person], bool] = lambda _: True,
+    ) -> Matches:
         """Find or add each of `people`, who are all different. A roster corrects details."""
-        matches, known = Matches(), list(self.by_id.values())
-        waiting = list(people)
+        matches, near, waiting = Matches(), self._near(people, from_roster), list(people)
         for rule in _RULES:
-            hits = {new: [old for old in known if rule(new, old)] for new in waiting}
+            hits = {new: self._real(o for o in near[new] if rule(new, o)) for new in waiting}
             claims = Counter(old for olds in hits.values() for old in olds)
             claims.update(matches.found.values())
             for new, olds in hits.items():
@@ -82,16 +111,59 @@ class Students:
                 elif olds:
                     matches.doubts.setdefault(new, olds)
             waiting = [new for new in waiting if new not in matches.found]
+        taken = set(matches.found.values())
         for new in waiting:
-            self._reconsider(new, known, matches)
-        self._add([new for new in waiting if new not in matches.doubts], matches)
+            self._reconsider(new, near[new], taken, matches)
+            namesakes = [old for old in near[new] if same_name(new.name, old.name)]
+            numbered = [old for old in near[new] if _same(new.participant, old.participant)]
+            if numbered and not from_roster:  # the number is somebody's, under another name
+                matches.doubts[new] = self._real([*numbered, *namesakes])
+        unknown = [new for new in waiting if new not in matches.doubts]
+        matches.strangers = {new for new in unknown if not may_enrol(new)}
+        self._add([new for new in unknown if new not in matches.strangers], matches)
+        if from_roster:
+            self._keep_numbers_for(matches.found.values(), only_from=self.by_id)
         return matches
 
-    def _reconsider(self, new: Person, known: list[Person], matches: Matches) -> None:
-        taken = set(matches.found.values())
+    def _near(self, people: list[Person], from_roster: bool) -> dict[Person, list[Person]]:
+        """Find, for each of `people`, the few known students who have anything in common."""
+        index = defaultdict(list)
+        for old in self.by_id.values():
+            for key in _keys(old):
+                index[key].append(old)
+        near = {}
+        for new in people:
+            olds = {old for key in (*_keys(new), *words(new.label)) for old in index.get(key, ())}
+            if from_roster:  # a mistake that was removed may have had a real student's number
+                olds -= {
+                    old
+                    for old in olds
+                    if self.removed.get(old.id) == "" and not names_agree(new.name, old.name)
+                }
+            near[new] = sorted(olds, key=lambda old: old.id)
+        return near
+
+    def _real(self, olds: Iterable[Person]) -> list[Person]:
+        """Put in place of each student who was merged the one who remains."""
+        return list(dict.fromkeys(self.by_id.get(self.removed.get(o.id, ""), o) for o in olds))
+
+    def _keep_numbers_for(self, owners: Iterable[Person], only_from: Iterable[str]) -> None:
+        """An LMS's number is one student's, so take those of `owners` away from any other."""
+        owners = set(owners)
+        users = {person.lms_user_id for person in owners}
+        participants = {person.participant for person in owners}
+        for other in {self.by_id[student] for student in only_from} - owners:
+            if other.lms_user_id in users:
+                other.lms_user_id = ""
+            if other.participant in participants:
+                other.identifier = ""
+
+    def _reconsider(
+        self, new: Person, near: list[Person], taken: set[Person], matches: Matches
+    ) -> None:
         olds = [o for o in matches.doubts.pop(new, []) if o not in taken or _compatible(new, o)]
         if not olds and new.label and not new.login:  # such as jdoe_final.ipynb
-            olds = [old for old in known if old.login and old.login.casefold() in words(new.label)]
+            olds = self._real(old for old in near if old.login.casefold() in words(new.label))
         if olds and new.participant and not any(old.listed for old in olds):
             # Nothing could link these, and Moodle takes the grade by participant id all the same.
             self.notices.append(
@@ -114,9 +186,6 @@ class Students:
             if not (derived and student.first_name and spelt_alike):
                 student.first_name, student.last_name = new.first_name, new.last_name
             student.name = new.name
-        for other in self.by_id.values() if from_roster else ():
-            if other is not student and _same(student.lms_user_id, other.lms_user_id):
-                other.lms_user_id = ""
 
     def _add(self, people: list[Person], matches: Matches) -> None:
         used = {student.casefold() for student in self.by_id}

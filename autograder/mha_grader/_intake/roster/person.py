@@ -21,6 +21,7 @@ class Person:
     login: str = ""  # a roster's id, Canvas's SIS Login ID, or a Blackboard username
     lms_user_id: str = ""
     identifier: str = ""  # Moodle's "Participant 5501", which holds for one assignment only
+    group: str = ""  # the team, which holds for one assignment only
     label: str = ""  # the name of a folder or file: it may be an id, an address or a name
 
     @property
@@ -46,6 +47,11 @@ def split_name(name: str) -> tuple[str, str]:
     return first.strip(), last.strip()
 
 
+def named_person(name: str, **known: str) -> Person:
+    first, last = split_name(name)
+    return Person(name=name, first_name=first, last_name=last, **known)
+
+
 @cache
 def words(text: str) -> tuple[str, ...]:
     """The words of a name without case, accents or apostrophes, which an LMS may drop."""
@@ -60,6 +66,17 @@ def same_name(one: str, other: str) -> bool:
     if len(short) == 1:  # Canvas writes "Jane Doe" as "doejane"
         return any(short[0] == "".join(long[i:] + long[:i]) for i in range(len(long)))
     return bool(short) and sorted(short) == sorted(long)
+
+
+def names_agree(one: str, other: str) -> bool:
+    """Whether both may be one person's: they are the same, or one only adds to the other."""
+    short, long = sorted((set(words(one)), set(words(other))), key=len)
+    return short <= long or same_name(one, other)
+
+
+def name_key(name: str) -> str:
+    """A key to look a name up by. Names that `same_name` accepts have the same one."""
+    return "".join(sorted("".join(words(name))))
 
 
 def nameable(text: str) -> str:

@@ -13,6 +13,14 @@ from mha_grader._model.times import read_time
 
 PLAIN, CANVAS, MOODLE = "plain list", "Canvas gradebook", "Moodle worksheet"
 _NOTHING = {"", "-", "n/a", "#n/a"}
+# What an export must call its columns, for a German Moodle to import them.
+_GERMAN = (
+    *("ID", "Vollständiger Name", "E-Mail-Adresse", "Status"),
+    *("Bewertung", "Bestwertung", "Zuletzt geändert (Bewertung)"),
+)
+_LATE = re.compile(r"\b(late|spät|später|verspätet)\b", re.IGNORECASE)
+_DRAFT = re.compile(r"\b(draft|reopened|entwurf|erneut geöffnet)\b", re.IGNORECASE)
+_EXTENSION = re.compile(r"(?:until|bis):? (.*?)(?= - |$)", re.IGNORECASE)
 
 
 @dataclass
@@ -20,33 +28,53 @@ class Roster:
     kind: str
     people: list[Person] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    has_groups: bool = False
     column: str = ""  # Canvas's heading for the assignment
     maximum: float | None = None  # the LMS's points for the assignment
+    # From a Canvas gradebook, by each assignment's heading:
+    points: dict[str, float | None] = field(default_factory=dict)
+    excused: dict[str, list[str]] = field(default_factory=dict)  # Canvas's user ids
     # From a Moodle worksheet, by participant id:
     submitted: dict[str, datetime] = field(default_factory=dict)
+    extended: dict[str, datetime] = field(default_factory=dict)
     late: set[str] = field(default_factory=set)
+    drafts: set[str] = field(default_factory=set)
     graded: dict[str, str] = field(default_factory=dict)  # "Last modified (grade)", as written
+    headings: tuple[str, ...] = ()  # if they are not in English
 
 
 def read_roster(path: Path, assignment: str, encoding: str | None = None) -> Roster:
     """Read the roster. The encoding of a text file is inferred unless it is given."""
     notices: list[str] = []
     table = read_table(path, encoding, notices)
-    roster = Roster(_kind(table), notices=notices)
+    is_german = "id" in table.columns and "bestwertung" in map(squash, table.header)
+    if is_german:
+        table.columns["identifier"] = table.columns.pop("id")
+    roster = Roster(_kind(table), notices=notices, has_groups="group" in table.columns)
+    roster.headings = _GERMAN if is_german else ()
+    assignments = _assignments(table) if roster.kind == CANVAS else {}
+    roster.points = dict.fromkeys(assignments.values())
     lines: dict[Person, int] = {}
     for line, cells in table.rows:
         row = table.named(cells)
         try:
             if roster.kind == CANVAS and "pointspossible" in map(squash, cells):
-                _read_points(roster, table.header, cells, assignment)
+                roster.points |= _read_points(assignments, cells, assignment)
             elif _is_remark(table, cells):
                 notices.append(f"Line {line} of the roster is no student: {max(cells)!r}.")
             elif person := _person(roster.kind, row):
                 lines[person] = line
                 if roster.kind == MOODLE:
                     _read_submission(roster, person.participant, row)
+                for i, heading in assignments.items():
+                    if squash("".join(cells[i : i + 1])) in ("ex", "excused"):
+                        roster.excused.setdefault(heading, []).append(person.lms_user_id)
         except ValueError as error:
             raise table.refuse(line, str(error)) from None
+    # Only the same title will do: a near miss would send grades to another assignment.
+    found = [heading for heading in roster.points if _has_title(heading, assignment)]
+    if len(found) == 1:
+        roster.column, roster.maximum = found[0], roster.points[found[0]]
     roster.people = _distinct(table, lines)
     if not roster.people:
         raise InputError(f"{path} has a header but no students. Check that it is the right file.")
@@ -60,7 +88,23 @@ def _kind(table: Table) -> str:
     if "id" in columns and columns & {"sis_login", "sis_user"}:
         return CANVAS
     is_canvas = {"id", "section"} <= columns and "student" in map(squash, table.header)
+    if _is_foreign_worksheet(table):
+        raise InputError(
+            f"{table.path} seems to be a Moodle worksheet in a language other than English or "
+            "German. Switch Moodle to English, and download the worksheet again."
+        )
     return CANVAS if is_canvas else PLAIN
+
+
+def _is_foreign_worksheet(table: Table) -> bool:
+    """In any language, each row starts with one word and a number, and two headings start alike."""
+    rows = [[cell for cell in cells if cell] for _, cells in table.rows]
+    starts = {re.sub(r"(?<=\D\D\D)\d+$", "#", cells[0]) for cells in rows}
+    if len(starts) != 1 or not starts.pop().endswith("#"):
+        return False
+    # "Last modified (submission)" and "Last modified (grade)"
+    stems = [match[1] for h in table.header if (match := re.fullmatch(r"(.+)[(（]\D+[)）]", h))]
+    return len(set(stems)) < len(stems)
 
 
 def _is_remark(table: Table, cells: list[str]) -> bool:
@@ -80,6 +124,7 @@ def _person(kind: str, row: dict[str, str]) -> Person | None:
     if not (first or last):
         first, last = split_name(name)
     person = Person(name=name, first_name=first, last_name=last, email=row["email"])
+    person.group = row["group"]
     if kind == CANVAS:
         person.login, person.lms_user_id = _id(row["sis_login"]), _number(row["id"])
         # Canvas's own test student has no SIS id, and a long hexadecimal login.
@@ -129,29 +174,43 @@ def _points(text: str) -> float | None:
     return points if 0 < points < math.inf else None
 
 
-def _read_points(roster: Roster, header: list[str], cells: list[str], assignment: str) -> None:
-    titles = {
-        i: squash(match[1])
-        for i, heading in enumerate(header[: len(cells)])
-        if (match := re.fullmatch(r"(.*)[(（]\d+[)）]", heading))
-    }
-    # Only the same title will do: a near miss would send grades to another assignment.
-    found = [i for i, title in titles.items() if title == squash(assignment)]
-    if len(found) == 1:
-        roster.column, roster.maximum = header[found[0]], _points(cells[found[0]])
+def _assignments(table: Table) -> dict[int, str]:
+    """Find the headings such as "Self test (77)", by position."""
+    return {i: h for i, h in enumerate(table.header) if re.fullmatch(r".*[(（]\d+[)）]", h)}
+
+
+def _has_title(heading: str, title: str) -> bool:
+    return squash(re.sub(r"[(（]\d+[)）]$", "", heading)) == squash(title)
+
+
+def _read_points(
+    assignments: dict[int, str], cells: list[str], assignment: str
+) -> dict[str, float | None]:
+    points = {}
+    for i, heading in assignments.items():
+        try:
+            points[heading] = _points("".join(cells[i : i + 1]))
+        except ValueError:
+            if _has_title(heading, assignment):  # another column is no reason to stop
+                raise
+    return points
 
 
 def _read_submission(roster: Roster, participant: str, row: dict[str, str]) -> None:
     roster.maximum = _points(row["maximum"]) or roster.maximum
     if row["graded"].casefold() not in _NOTHING:
         roster.graded[participant] = row["graded"]
-    if re.search(r"\blate\b", row["status"], re.IGNORECASE):
+    if _LATE.search(row["status"]):
         roster.late.add(participant)
-    if row["submitted"].casefold() not in _NOTHING:
-        try:
+    if _DRAFT.search(row["status"]):
+        roster.drafts.add(participant)
+    try:
+        if extension := _EXTENSION.search(row["status"]):
+            roster.extended[participant] = read_time(extension[1])
+        if row["submitted"].casefold() not in _NOTHING:
             roster.submitted[participant] = read_time(row["submitted"])
-        except ValueError as error:
-            raise ValueError(f"{error}. Use the worksheet as Moodle wrote it.") from None
+    except ValueError as error:
+        raise ValueError(f"{error}. Use the worksheet as Moodle wrote it.") from None
 
 
 def _distinct(table: Table, lines: dict[Person, int]) -> list[Person]:

@@ -65,6 +65,7 @@ def _text(path: Path, data: bytes, given: str | None, notices: list[str]) -> str
 
 
 def _split(path: Path, text: str, separator: str) -> Rows:
+    csv.field_size_limit(MAX_MB * 2**20)  # a worksheet's cell may hold a whole online text
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     rows, line = [], 1
     try:

@@ -14,17 +14,18 @@ _HEADINGS = {
     "number": "studentid studentnumber studentno idnumber orgdefinedid userid",
     "first_name": "firstname first givenname forename",
     "last_name": "lastname last surname familyname",
-    "name": "name fullname student studentname",
-    "email": "email emailaddress mail",
+    "name": "name fullname student studentname vollständigername",
+    "email": "email emailaddress mail emailadresse",
     "lms_user_id": "lmsuserid lmsid canvasid canvasuserid",
     "sis_login": "sisloginid",
     "sis_user": "sisuserid",
     "section": "section",
     "identifier": "identifier",
     "status": "status",
-    "maximum": "maximumgrade",
-    "submitted": "lastmodifiedsubmission",
-    "graded": "lastmodifiedgrade",
+    "group": "group groupname team teamname gruppe",
+    "maximum": "maximumgrade bestwertung",
+    "submitted": "lastmodifiedsubmission zuletztgeändertabgabe",
+    "graded": "lastmodifiedgrade zuletztgeändertbewertung",
 }
 _COLUMN = {heading: column for column, text in _HEADINGS.items() for heading in text.split()}
 _IDENTIFYING = {"id", "username", "number", "email", "identifier", "name", "last_name"}
@@ -56,7 +57,7 @@ def read_table(path: Path, encoding: str | None, notices: list[str]) -> Table:
         raise InputError(
             f"{path} has no header row that says which column is which. Give it one, such as "
             "id,first_name,last_name,email,lms_user_id (id alone is enough), or use the Canvas "
-            "gradebook or the Moodle grading worksheet as downloaded in English."
+            "gradebook or the Moodle grading worksheet as downloaded in English or German."
         )
     most = max(len(table.columns) for table in found.values())
     best = {key: table for key, table in found.items() if len(table.columns) == most}
@@ -87,7 +88,8 @@ def _under_header(path: Path, rows: Rows) -> Table | None:
 
 
 def _check_shape(table: Table) -> None:
-    known = _columns(table.header)
+    # A student may well be in both a lab's group and a team.
+    known = ["" if column == "group" else column for column in _columns(table.header)]
     repeats = [(table.columns[c], i) for i, c in enumerate(known) if c and table.columns[c] != i]
     for line, cells in table.rows:
         if any(cells[len(table.header) :]):

@@ -1,0 +1,101 @@
+"""Taking what a roster says into the course's students and the assignment's record."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from mha_core import InputError
+from mha_grader._intake.collect.attempt import Attempt
+from mha_grader._intake.collect.ledger import Ledger
+from mha_grader._intake.collect.settings import Collect
+from mha_grader._intake.roster.matching import Students
+from mha_grader._intake.roster.person import Person, name_key, same_name
+from mha_grader._intake.roster.reader import MOODLE, PLAIN, Roster
+from mha_grader._model.record import Column, Identity, Record
+from mha_grader._model.timestamps import stamp
+from mha_grader._printing import listing
+
+
+def apply_roster(
+    roster: Roster, students: Students, record: Record, settings: Collect, ledger: Ledger
+) -> None:
+    ledger.notices += roster.notices
+    matches = students.match(roster.people, from_roster=True)
+    for person, student in matches.found.items():
+        if roster.has_groups or person.participant:
+            student.group = person.group
+        if number := person.participant:
+            identity = record.students.setdefault(student.id, Identity())
+            identity.graded, identity.draft = roster.graded.get(number, ""), number in roster.drafts
+            until = roster.extended.get(number)
+            identity.extension = stamp(settings.utc(until)) if until else ""
+    if roster.kind == MOODLE:
+        record.maximum["moodle"], record.moodle_headings = roster.maximum or 0, [*roster.headings]
+    if roster.points:
+        _note_columns(roster, {p.lms_user_id: s.id for p, s in matches.found.items()}, record)
+
+    if students.aliases:
+        kept = listing([f"{login} is {student}" for login, student in students.aliases.items()], 5)
+        ledger.notices.append(
+            f"Whoever was collected before the roster came keeps that id: {kept}."
+        )
+    if gone := [s.id for s in matches.found.values() if s.id in students.removed]:
+        ledger.notices.append(f"On the roster, but removed from the course: {listing(gone)}.")
+    for person, candidates in matches.doubts.items():
+        ledger.notices.append(
+            f"The roster's {person} may be {' or '.join(c.id for c in candidates)}, so that row "
+            "was not used. An email address or lms_user_id in both places would settle it."
+        )
+
+
+def _note_columns(roster: Roster, by_user: dict[str, str], record: Record) -> None:
+    record.canvas_columns = {
+        heading: Column(
+            points or 0, [by_user[u] for u in roster.excused.get(heading, []) if u in by_user]
+        )
+        for heading, points in roster.points.items()
+    }
+    # The column that the instructor chose keeps its number when it is renamed.
+    number = record.canvas_column.rpartition("(")[2]
+    chosen = (heading for heading in roster.points if heading.endswith(f"({number}"))
+    record.use_column(next(chosen, roster.column))
+
+
+def for_this_download(roster: Roster, attempts: list[Attempt], ledger: Ledger) -> Roster:
+    """Reduce another assignment's worksheet to a plain list."""
+    if _agreement(roster.people, attempts) >= 0:
+        return roster
+    ledger.notices.append(
+        "The worksheet's participant numbers are not this download's, so it belongs to another "
+        "assignment. Only its names and addresses were used. Run this again with the right one."
+    )
+    people = [replace(person, identifier="", group="") for person in roster.people]
+    return Roster(PLAIN, people, roster.notices)
+
+
+def with_time(attempt: Attempt, student: Person, roster: Roster) -> Attempt:
+    """Give a Moodle attempt the time and the late mark in this student's row of the worksheet."""
+    attempt = replace(attempt, late=student.participant in roster.late)
+    time = roster.submitted.get(student.participant)
+    return attempt.at(time) if time else attempt
+
+
+def refuse_another_assignment(assignment: str, attempts: list[Attempt], students: Students) -> None:
+    if _agreement(students.enrolled(), attempts) < -1:  # one may be a namesake
+        raise InputError(
+            f"Moodle's participant numbers in this download are not those collected before for "
+            f"{assignment}, so it is another assignment's, and nothing was changed. If the earlier "
+            f"one was wrong, remove collected/{assignment}.json and what it put in submitted/."
+        )
+
+
+def _agreement(people: list[Person], attempts: list[Attempt]) -> int:
+    """Moodle senders who have the number known for their name, less those who have another."""
+    numbered, balance = defaultdict(list), 0
+    for person in people:
+        if person.participant:
+            numbered[name_key(person.name)].append(person)
+    for sender in (a.sender for a in attempts if a.sender.participant and a.sender.name):
+        alike = numbered[name_key(sender.name)]
+        if numbers := {p.participant for p in alike if same_name(p.name, sender.name)}:
+            balance += 1 if sender.participant in numbers else -1
+    return balance

@@ -1,0 +1,96 @@
+"""Choosing among a student's attempts in one download, and handing that one to the store."""
+
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import partial
+
+from mha_grader._intake.collect.attempt import Attempt
+from mha_grader._intake.collect.contents import contents, digest_of
+from mha_grader._intake.collect.download import Unusable
+from mha_grader._intake.collect.ledger import Fate, Ledger
+from mha_grader._intake.collect.precedence import Change, by_hand
+from mha_grader._intake.collect.settings import Collect
+from mha_grader._intake.collect.store import Store
+from mha_grader._model.deadlines import Deadlines
+from mha_grader._model.record import MOODLE, Record, Taken
+from mha_grader._model.submitted import same_work
+from mha_grader._model.timestamps import stamp
+
+_NOT_TAKEN = {
+    Change.OLDER: "a later attempt was collected before.",
+    Change.RESENT: "the same work was handed in earlier, and counts from then.",
+    Change.TOO_LATE: "it is too late to earn anything, so an earlier attempt counts.",
+}
+
+
+@dataclass
+class Taker:
+    system: str
+    download: str
+    record: Record
+    store: Store
+    deadlines: Deadlines
+    settings: Collect
+    ledger: Ledger
+    changes: dict[Change, list[str]] = field(default_factory=dict)
+
+    def take(self, student: str, latest: Attempt) -> None:
+        """Take the last attempt that can earn anything, or else the last."""
+        forfeits = partial(self.deadlines.forfeits, student)
+        attempts = {a: self._described(student, a) for a in self._without_repeats(latest)}
+        chosen = next(
+            (a for a, taken in attempts.items() if not forfeits(taken)), next(iter(attempts))
+        )
+        try:
+            files = contents(chosen, self.settings, self.ledger)
+        except Unusable as error:
+            self.ledger.not_understood(list(chosen.files), str(error), [student])
+        else:
+            new = replace(attempts[chosen], digest=digest_of(files))
+            change = self.store.put(student, new, files, forfeits)
+            self.changes.setdefault(change, []).append(student)
+            if change in _NOT_TAKEN:
+                self.ledger.enter(chosen.files, Fate.SUPERSEDED, _NOT_TAKEN[change])
+            else:
+                self.ledger.enter(chosen.files, Fate.TAKEN, f"for {chosen.team or student}.")
+        for attempt, other in attempts.items():
+            if attempt is chosen:
+                continue
+            is_later = attempt.order > chosen.order
+            why = _NOT_TAKEN[Change.TOO_LATE] if is_later else "the student made a later attempt."
+            self.ledger.enter(attempt.files, Fate.SUPERSEDED, why)
+            if not by_hand(self.record.taken.get(student, Taken()), other):
+                self.store.note(student, other)
+
+    def _without_repeats(self, latest: Attempt) -> list[Attempt]:
+        """List the attempts, the latest first, without any that only repeats the one before."""
+        attempts = [latest]
+        for earlier in latest.earlier:
+            if self._repeats(attempts[-1], earlier):
+                self.ledger.enter(attempts.pop().files, Fate.SUPERSEDED, _NOT_TAKEN[Change.RESENT])
+            attempts.append(earlier)
+        return attempts
+
+    def _repeats(self, later: Attempt, earlier: Attempt) -> bool:
+        sizes = [sorted(entry.size for entry in attempt.files) for attempt in (later, earlier)]
+        try:
+            return sizes[0] == sizes[1] and same_work(
+                *(contents(attempt, self.settings, Ledger()) for attempt in (later, earlier))
+            )
+        except Unusable:
+            return False
+
+    def _described(self, student: str, attempt: Attempt) -> Taken:
+        saved = max((entry.saved for entry in attempt.files if entry.saved), default=None)
+        return Taken(
+            self.system,
+            attempt.account,
+            attempt.order,
+            time=stamp(self.settings.utc(attempt.time)) if attempt.time else "",
+            late=attempt.late,
+            saved=stamp(saved.astimezone(UTC)) if saved else "",
+            download=self.download,
+            collected=stamp(datetime.now(UTC)),
+            team=attempt.team,
+            draft=self.system == MOODLE and self.record.students[student].draft,
+        )

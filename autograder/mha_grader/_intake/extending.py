@@ -1,0 +1,57 @@
+"""`mha-grade extend`: give a student until a later time."""
+
+from datetime import datetime
+
+from mha_core import InputError
+from mha_grader._intake.collect.settings import Collect
+from mha_grader._intake.collect.students import known_students, require_student
+from mha_grader._model.course import Course
+from mha_grader._model.deadlines import Deadlines
+from mha_grader._model.holds import holds
+from mha_grader._model.penalties import assign_penalties
+from mha_grader._model.record import Record
+from mha_grader._model.times import read_time
+from mha_grader._model.timestamps import stamp
+from mha_grader._printing import printable
+
+
+def extend(course: Course, assignment: str, typed: str, until: str) -> str:
+    """Record the extension, and return the account of it. The caller holds the course's lock."""
+    course.require_assignment(assignment)
+    if not course.is_ours(assignment):
+        raise InputError(f"nbgrader grades {assignment} by itself, so use its `grant_extension`.")
+    settings = Collect.of(course.config)
+    try:
+        end = settings.utc(read_time(until))
+    except ValueError as error:
+        raise InputError(f'{error}. Write it as --until "2026-03-06 17:00".') from None
+
+    def shown(time: datetime) -> str:
+        local = time.astimezone(settings.zone)
+        both = f"{local:%Y-%m-%d %H:%M %Z}", f"{time:%Y-%m-%d %H:%M} UTC"
+        return both[1] if both[0] == both[1] else f"{both[0]} ({both[1]})"
+
+    with course.gradebook() as gradebook:
+        student = require_student(known_students(course, gradebook, assignment), typed)
+        record = Record.read(course, assignment)
+        deadlines = Deadlines(course, gradebook, assignment, record)
+        if deadlines.due and end < deadlines.due:
+            raise InputError(
+                f"{shown(end)} is before the due date, {shown(deadlines.due)}. Give a later time, "
+                "or the due date itself to withdraw an extension."
+            )
+        record.extensions[student] = stamp(end)
+        if end == deadlines.due:
+            del record.extensions[student]
+        record.write(course, assignment)
+        assign_penalties(course, gradebook, assignment)
+        notes = holds(course, gradebook, assignment).get(student, [])
+    if (deadline := deadlines.of(student)) is None:
+        notes.append(
+            f"{assignment} has no due date yet, so nobody is late. Set one with "
+            f"`nbgrader db assignment add {assignment} --duedate=...`."
+        )
+    elif deadline > end:
+        notes.append("That is an extension given in nbgrader or Moodle, which runs longer.")
+    said = f"{student} has until {shown(deadline or end)} for {assignment}."
+    return printable("\n".join([said, *(f"Note: {note}" for note in reversed(notes))]))
