@@ -3,7 +3,7 @@ CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 PYTHON ?= python3
 READY := .venv/.ready
 
-.PHONY: lab env test pytest lint bench exercises
+.PHONY: lab env test quick pytest lint bench exercises
 
 # Opens a copy in mha-course/, so that nobody's answers end up in lessons/ or in a package.
 lab: $(READY)
@@ -16,6 +16,10 @@ test: lint pytest
 # One thread each: two workers whose math libraries both take every core slow each other down.
 pytest: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+
+# Under two minutes: no browser, no download, and none of the tests that start many commands.
+quick:
+	$(MAKE) pytest ARGS='-m "not (slow or browser or gpt2)" $(ARGS)'
 
 lint: $(READY)
 	$(BIN)/ruff check .

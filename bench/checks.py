@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from mha_core.checks._diagnosis import remembered
-from mha_core.checks._visible import FUNCTIONS, visible_result
+from mha_core.checks._engine.functions.diagnosis import remembered
+from mha_core.checks._engine.functions.function import Function
 from tests.exercises.corpus import WRONG
-from tests.exercises.running import master_cells, namespace_of, workspace_of
+from tests.exercises.running import KEYS, master_cells, namespace_of, visible_result, workspace_of
 from tests.support.notebooks import ASSIGNMENTS
 
 
@@ -27,10 +27,9 @@ def milliseconds(action: Callable[[], object]) -> float:
     return 1000 * sorted(times)[1]
 
 
-def bare_asserts(name: str, answer: Callable[..., Any]) -> None:
-    exercise = FUNCTIONS[name]
+def bare_asserts(exercise: Function, answer: Callable[..., Any]) -> None:
     for case in exercise.examples():
-        expected = exercise.reference(*case.args, **case.kwargs)
+        expected = exercise.expected(case)
         np.testing.assert_allclose(answer(*case.args, **case.kwargs), expected, atol=1e-6)
 
 
@@ -43,6 +42,6 @@ def main() -> None:
             wrong = [workspace_of(assignment, **a.sources) for a in WRONG if a.loses == name]
             slowest = max(milliseconds(partial(visible_result, name, each)) for each in wrong)
             ratio = ""
-            if name in FUNCTIONS:
-                ratio = f"{right / milliseconds(partial(bare_asserts, name, answers[name])):.1f}"
+            if isinstance(key := KEYS[name], Function):
+                ratio = f"{right / milliseconds(partial(bare_asserts, key, answers[name])):.1f}"
             print(f"{name:16}{right:11.1f}{ratio:>11}{slowest:19.1f}")

@@ -1,20 +1,22 @@
 """The instructor's half of the course. Students never get this package.
 
-The hidden region of a test cell calls `grade`. `number`, `function` and `Mistake` make the check
-for an exercise of your own.
+The hidden region of a test cell calls `grade`. The other names make the check for an exercise of
+your own; they are those of `mha_core.checks`.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mha_grader._hidden import Mistake, function, grade, number
+    from mha_core.checks import Mistake, choice, expression, function, number, ordering, parts
+    from mha_grader._judging import grade
 
-__all__ = ["Mistake", "function", "grade", "number"]
+__all__ = ["Mistake", "choice", "expression", "function", "grade", "number", "ordering", "parts"]
 
 
 def __getattr__(name: str) -> Any:
     # The sandbox imports this package too, and no key may be loaded there.
     if name in __all__:
-        return getattr(import_module("mha_grader._hidden"), name)
+        home = "mha_grader._judging" if name == "grade" else "mha_core.checks"
+        return getattr(import_module(home), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

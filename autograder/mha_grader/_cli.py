@@ -12,6 +12,7 @@ from mha_core import InputError, __version__
 _COMMANDS = (
     "demo",
     "init",
+    "verify",
     "score",
     "bundle",
     "collect",
@@ -23,7 +24,7 @@ _COMMANDS = (
     "report",
 )
 _EPILOG = """\
-collect and the commands after it run inside the course folder.
+All but demo, init, score and bundle must run inside the course folder.
 Exit codes: 0 done, 1 refused or failed (the message says why), 2 wrong usage, 130 interrupted."""
 
 

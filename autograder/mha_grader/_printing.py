@@ -1,6 +1,10 @@
 """Names of students and files, fit for a terminal."""
 
+import logging
 import re
+
+# nbgrader's own classes take a logger; what they would say, our commands say better.
+QUIET = logging.Logger("mha_grader.quiet", logging.CRITICAL)
 
 
 def listing(names: list[str], most: int = 20) -> str:

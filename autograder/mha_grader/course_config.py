@@ -6,7 +6,8 @@ __all__ = ["configure"]
 
 
 def configure(c: Config) -> None:
-    """Send nbgrader's autograde, generate_feedback and export through mha_grader."""
+    """Send nbgrader's release, grading, feedback and export through mha_grader."""
+    c.GenerateAssignment.exporter_class = "mha_grader._nbgrader.release.ReleaseExporter"
     c.Autograde.exporter_class = "mha_grader._nbgrader.autograde.AutogradeExporter"
     c.GenerateFeedback.exporter_class = "mha_grader._nbgrader.feedback.FeedbackExporter"
     c.ExportApp.plugin_class = "mha_grader._nbgrader.export.CsvExport"

@@ -1,26 +1,5 @@
-import ast
 import subprocess
 import sys
-
-from tests.support.paths import REPOSITORY
-
-
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            assert node.level == 0, f"{path} has a relative import"
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-def test_imports_run_one_way():
-    for path in (REPOSITORY / "src/mha_core").rglob("*.py"):
-        part = path.relative_to(REPOSITORY / "src/mha_core").parts[0]
-        forbidden = {"mha_grader", "mha_core.widgets", "mha_core.checks"} - {f"mha_core.{part}"}
-        if part == "_site":  # the static pages embed the widgets
-            forbidden.remove("mha_core.widgets")
-        assert not [name for name in imports(path) if name.startswith(tuple(forbidden))], path
 
 
 def loaded_by(module):

@@ -5,13 +5,13 @@ import sys
 from contextlib import redirect_stdout
 from functools import cache
 
-from mha_core.checks._local import LocalWorkspace
-from mha_core.checks._result import Mistake
-from mha_grader._hidden import run_test_cell
-from mha_grader._hidden.proof import FALSE_STEPS
+from mha_core._interface.checks import LocalWorkspace, Mistake, Session, keyed_exercises
+from mha_core.checks._engine import visible
+from mha_grader import _keys
+from mha_grader._judging import run_test_cell
 from tests.support.notebooks import answer_cells, master, solutions
 
-CHECKS = ("mha_core.checks.", "mha_grader._hidden.")
+KEYS = keyed_exercises(_keys, Session())
 
 
 @cache
@@ -39,11 +39,16 @@ def workspace_of(assignment, **sources):
     return LocalWorkspace(namespace, namespace["_ih"])
 
 
+def visible_result(name, workspace):
+    return visible.visible_result(name, workspace, Session())
+
+
 def graded(assignment, name, workspace, secret=b"a course"):
     return run_test_cell(master_cells(assignment)[1][name], workspace, secret)
 
 
 def known_mistakes():
-    modules = [module for name, module in sys.modules.items() if name.startswith(CHECKS)]
-    named = {v for module in modules for v in vars(module).values() if isinstance(v, Mistake)}
-    return named | {*FALSE_STEPS.values()}
+    """Those of the built-in questions, and those that any function can make."""
+    homes = ("._questions.", "._keys.", ".functions.mistakes", "._engine.replies")
+    modules = [module for name, module in sys.modules.items() if any(h in name for h in homes)]
+    return {v for module in modules for v in vars(module).values() if isinstance(v, Mistake)}

@@ -2,126 +2,139 @@
 
 import json
 import re
+import zipfile
+from contextlib import chdir
 
 import nbformat
 import numpy as np
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell
-from nbgrader.api import Gradebook
 
-from mha_core import InputError
-from mha_core.checks._local import LocalWorkspace
-from mha_grader import Mistake, function, number
-from mha_grader._hidden import judge, run_test_cell
-from tests.support.courses import run
-from tests.support.notebooks import answer_cells, solutions
+from mha_grader._cli import main
+from tests.support.courses import cell_of, class_by_id, hand_in, lost, new_course, run
+from tests.support.notebooks import answer_cells, labelled, solutions
 from tests.support.paths import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 GUIDE = (REPOSITORY / "docs" / "adapting.md").read_text(encoding="utf-8")
-PROMPT, ANSWER, TEST = re.findall(r"```(?:markdown|python)\n(.*?)\n```", GUIDE, re.S)
-SLIP = Mistake("slip", "A slip", "It happens.")
+SIZES, PROMPT, ANSWER, TEST = re.findall(r"```(?:markdown|python)\n(.*?)\n```", GUIDE, re.S)
+HALVES = """
+def f_rope(x):
+    a, b = np.split(x, 2, axis=1)
+    angles = np.arange(len(x))[:, None] / 10000 ** (np.arange(a.shape[1]) / a.shape[1])
+    c, s = np.cos(angles), np.sin(angles)
+    return np.hstack([a * c - b * s, a * s + b * c])
+"""
+# Worked out apart from the keys, for the sizes in the guide.
+BY_HAND = {
+    "b_widths": "b_widths = {4: 512, 16: 128, 64: 32}",
+    "b_temperatures": "b_temperatures = {4: 22.63, 16: 11.31, 64: 5.66}",
+    "b_conclusion": "b_conclusion = {'scaled': 'none', 'unscaled': 4}",
+    "e_posed": "e_posed = 104_857_600, 209_715_200, 2",
+    "e_real": "e_real = 62_914_560, 212_336_640, 3.375",
+    "e_cache": "e_cache = 1.5 * 2**30",
+    "f_rope": ANSWER,
+}
+STUDENTS = {
+    "right": BY_HAND,
+    "slips": BY_HAND
+    | {
+        "f_rope": HALVES,
+        "b_conclusion": "b_conclusion = {'scaled': 64, 'unscaled': 4}",
+        "e_cache": "e_cache = 7.5 * 2**30",
+    },
+    "last-year": BY_HAND | {"e_posed": "e_posed = 268_435_456, 536_870_912, 2"},
+}
 
 
-def cell(make, source, grade_id, **flags):
-    kinds = dict.fromkeys(("grade", "solution", "locked", "task"), False)
-    metadata = {"nbgrader": kinds | flags | {"grade_id": grade_id, "schema_version": 3}}
-    return make(source, id=grade_id, metadata=metadata)
-
-
-def test_points_are_changed_a_question_dropped_and_a_sixth_added(tmp_path):
-    course = tmp_path / "course"
-    run("mha-grade", "init", course, cwd=tmp_path)
-    path = course / "source" / "selftest" / "selftest.ipynb"
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    course = new_course(tmp_path_factory.mktemp("course"))
+    path = course.notebook("source", "selftest")
     notebook = nbformat.read(path, 4)
-    notebook.cells = [c for c in notebook.cells if not c.id.endswith("e_cache")]
-    (counts,) = (c for c in notebook.cells if c.id == "test_a_counts")
+    cell_of(notebook, "imports").source += f"\n{SIZES}"
+    notebook.cells = [c for c in notebook.cells if not c.id.endswith("d_stream")]
+    counts = cell_of(notebook, "test_a_counts")
     counts.metadata.nbgrader.points = 10
     counts.source = counts.source.replace("points=3", "points=10")
     notebook.cells[-2:-2] = [
-        cell(new_markdown_cell, PROMPT, "prompt_f_weights", locked=True),
-        cell(new_code_cell, ANSWER, "f_weights", solution=True),
-        cell(new_code_cell, TEST, "test_f_weights", grade=True, locked=True, points=2),
+        labelled(new_markdown_cell(PROMPT), "prompt_f_rope", locked=True),
+        labelled(new_code_cell(ANSWER), "f_rope", solution=True),
+        labelled(new_code_cell(TEST), "test_f_rope", grade=True, locked=True, points=2),
     ]
     nbformat.write(notebook, path)
-    run("nbgrader", "generate_assignment", "selftest", "--force", cwd=course)
+    for command in re.search(r"```sh\n(.*?)\n```", GUIDE, re.S)[1].splitlines():
+        run(*command.split(), cwd=course.root)
+    return course
 
-    for student, body in {"right": "h * B * T**2", "wrong": "B * T * T"}.items():
-        handed_in = nbformat.read(course / "release" / "selftest" / "selftest.ipynb", 4)
-        assert "one_map" not in json.dumps(handed_in)
-        answers = solutions("selftest") | {"f_weights": f"def f_weights(B, T, h): return {body}"}
-        for name, answer in answer_cells(handed_in).items():
-            answer.source = answers[name]
-        folder = course / "submitted" / student / "selftest"
-        folder.mkdir(parents=True)
-        nbformat.write(handed_in, folder / "selftest.ipynb")
-    run("mha-grade", "autograde", "selftest", cwd=course)
 
-    with Gradebook(f"sqlite:///{course / 'gradebook.db'}") as book:
-        scores = [book.find_submission("selftest", s).code_score for s in ("right", "wrong")]
-    assert scores == [36 + 7 - 2 + 2, 36 + 7 - 2]
-    graded = course / "autograded" / "wrong" / "selftest" / "selftest.ipynb"
-    assert "One attention map is counted" in graded.read_text(encoding="utf-8")
+def released(course, answers=None):
+    notebook = nbformat.read(course.notebook("release", "selftest"), 4)
+    for name, cell in answer_cells(notebook).items() if answers else ():
+        cell.source = (solutions("selftest") | answers)[name]
+    return notebook
+
+
+def test_the_prompts_state_the_new_numbers_and_none_of_the_old(course):
+    text = "\n".join(cell.source for cell in released(course).cells)
+    for words in ("$d = 2048$", "`4`, `16` or `64`", "{4: ..., 16: ...", "$d = 5120$", "48 layers"):
+        assert words in text
+    assert not re.search("Llama|4096|28672|80 layers|d = 8192", text)
+
+
+def test_the_release_holds_no_solution(course):
+    assert not re.search(r"rope_halves|np\.cos|1j", json.dumps(released(course)))
+
+
+def test_the_grades_and_diagnoses_follow(course):
+    for student, answers in STUDENTS.items():
+        hand_in(course, student, released(course, answers), "selftest")
+    with chdir(course.root):
+        assert main(["autograde", "selftest"]) == 0
+    graded = class_by_id(course, "selftest")
+    assert sum(s.score for s in graded["right"].parts if s.result) == 36 + 7 - 1 + 2
+    assert not graded["right"].repairs
+    assert lost(graded["last-year"]) == {"e_posed"}
+    named = {m.id for s in graded["slips"].parts if s.result for m in s.result.mistakes}
+    assert named == {"rope_halves", "saturation_by_temperature", "cache_by_query_heads"}
 
 
 @pytest.mark.parametrize(
-    ("answer", "credit", "mistakes"),
-    [(3.14, 1, ()), (lambda: "22/7", 1, ()), (6.28, 0, (SLIP,)), (3, 0, ())],
-)
-def test_a_check_of_a_number(answer, credit, mistakes):
-    check = number(np.pi, tolerance=0.01, mistakes={SLIP: 2 * np.pi})
-    result = judge("f", LocalWorkspace({"f": answer}), b"secret", check)
-    assert (result.credit, result.mistakes) == (credit, mistakes)
-
-
-@pytest.mark.parametrize(
-    ("body", "allow", "credit", "mistakes"),
+    ("name", "answer", "words"),
     [
-        ("mha_core.softmax(x)[0]", ["softmax"], 1, []),
-        ("mha_core.softmax(x)[0]", [], 0, ["library"]),
-        ("np.exp(x[0])", [], 0, ["slip"]),
+        ("f_rope", ANSWER, "passes"),
+        ("f_rope", HALVES, "Mistake: Features are paired across the two halves"),
+        ("f_rope", "def f_rope(x): return 'banana'", 'yours is the text "banana"'),
+        ("b_widths", BY_HAND["b_widths"], "ready to submit"),
+        ("b_widths", "b_widths = {8: 512, 32: 128, 128: 32}", "{4: ..., 16: ..., 64: ...}"),
     ],
 )
-def test_a_check_of_an_array_function(body, allow, credit, mistakes):
-    check = function(
-        lambda x: np.exp(x[0]) / np.exp(x[0]).sum(),
-        lambda rng: (rng.normal(size=(2, 3)),),
-        mistakes={SLIP: lambda x: np.exp(x[0])},
-        allow=allow,
-    )
-    namespace = {}
-    exec(f"import mha_core, numpy as np\ndef f(x): return {body}", namespace)
-    result = judge("f", LocalWorkspace(namespace), b"secret", check)
-    assert (result.credit, [mistake.id for mistake in result.mistakes]) == (credit, mistakes)
+def test_the_visible_check_in_the_release(course, capsys, name, answer, words):
+    notebook, namespace = released(course), {}
+    for source in (cell_of(notebook, "imports").source, answer):
+        exec(source, namespace)
+    exec(cell_of(notebook, f"test_{name}").source, namespace)
+    said = capsys.readouterr().out
+    assert words in said
+    if "Mistake" in said:
+        assert eval(re.search(r"`(f_rope\(\*.*)`", said)[1], namespace).shape[1] in (4, 6)
 
 
-def test_an_integer_result_must_be_exact():
-    answer = LocalWorkspace({"f_weights": lambda B, T, h: B * h * T * T + 1})
-    assert run_test_cell(TEST, answer, b"secret").credit == 0
+def test_the_guides_rope_makes_scores_depend_on_distance_alone():
+    namespace = {"np": np}
+    exec(ANSWER, namespace)
+    q, k = np.random.default_rng(0).normal(size=(2, 1, 8)).repeat(6, axis=1)
+    scores = namespace["f_rope"](q) @ namespace["f_rope"](k).T
+    np.testing.assert_allclose(scores[1:, 1:], scores[:-1, :-1])
+    assert np.ptp(scores) > 0.1
 
 
-def test_a_reference_need_not_name_its_arguments():
-    check = function(max, lambda rng: tuple(rng.integers(0, 10**12, 2)))
-    result = judge("f", LocalWorkspace({"f": lambda a, b: max(a, b) + 1}), b"secret", check)
-    assert result.credit == 0
-    assert "argument 2 = " in result.message
-
-
-@pytest.mark.parametrize(
-    ("region", "words"),
-    [
-        ("pass", "must call grade"),
-        ("grade('f', 1, number(1)); grade('f', 1, number(1))", "not 2 times"),
-        ("grade('f', points=1)", "no built-in check"),
-        ("grade('f', points='two')", "its points"),
-        ("assert f == 1", "NameError"),
-        ("grade('f', 1, number('one'))", "plain numbers"),
-        ("grade('f', 1, number(1, mistakes={2: 'oops'}))", "Mistake objects"),
-        ("grade('f', 1, function(abs, lambda rng: 1))", "tuple of arguments"),
-        ("grade('f', 1, function(lambda x: x / 0, lambda rng: (1,)))", "ZeroDivisionError"),
-        ("grade('f', 1, number(1, tol=2))", "TypeError"),
-    ],
-)
-def test_a_faulty_hidden_region_is_reported(region, words):
-    source = f"### BEGIN HIDDEN TESTS\nfrom mha_grader import *\n{region}\n### END HIDDEN TESTS"
-    with pytest.raises(InputError, match=words):
-        run_test_cell(source, LocalWorkspace({"f": 1}), b"secret")
+def test_score_and_bundle_use_this_courses_master(course, capsys, tmp_path):
+    nbformat.write(released(course, BY_HAND), tmp_path / "mine.ipynb")
+    with chdir(course.root):
+        assert main(["score", str(tmp_path / "mine.ipynb")]) == 0
+        assert "44 of 44 automatic points" in capsys.readouterr().out
+        assert main(["bundle", str(tmp_path / "course.zip")]) == 0
+    bundled = zipfile.ZipFile(tmp_path / "course.zip").read("mha-course/lessons/selftest.ipynb")
+    assert nbformat.reads(bundled.decode(), 4).cells == released(course).cells

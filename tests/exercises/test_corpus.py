@@ -2,10 +2,15 @@
 
 import pytest
 
-from mha_core.checks._result import Verdict
-from mha_core.checks._visible import visible_result
+from mha_core._interface.checks import Verdict
 from tests.exercises.corpus import RIGHT, WRONG
-from tests.exercises.running import graded, known_mistakes, master_cells, workspace_of
+from tests.exercises.running import (
+    graded,
+    known_mistakes,
+    master_cells,
+    visible_result,
+    workspace_of,
+)
 
 SECRETS = [f"course {number}".encode() for number in range(20)]
 

@@ -3,15 +3,12 @@
 import numpy as np
 import pytest
 
-from mha_core.checks._result import Verdict
-from mha_core.checks._selftest import FORMS
-from mha_core.checks._visible import FUNCTIONS
-from mha_core.checks._workspace import Reply
-from mha_grader._hidden import judge
-from mha_grader._hidden.engine import CHECKS
+from mha_core._interface.checks import Reply, Verdict
+from mha_core.checks._engine.functions.function import Function
+from mha_grader._judging import judge
 from tests.exercises.corpus.answer import edit
 from tests.exercises.corpus.plain import SOFTMAX
-from tests.exercises.running import graded, workspace_of
+from tests.exercises.running import KEYS, graded, workspace_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -36,16 +33,16 @@ class Always:
         return self.reply
 
 
-@pytest.mark.parametrize("name", CHECKS)
+@pytest.mark.parametrize("name", KEYS)
 def test_odd_values_earn_nothing(name):
-    parts = len(FORMS[name].readers) if name in FORMS else 3
-    for value in [*ODD, *([item] * parts for item in ODD if name not in FUNCTIONS)]:
+    parts = len(KEYS[name].form.readers) if KEYS[name].keyed else 3
+    for value in [*ODD, *([item] * parts for item in ODD if not isinstance(KEYS[name], Function))]:
         result = judge(name, Always(Reply(value)), b"secret")
         assert result.credit == 0, (value, result)
         assert len(result.message.encode()) < 4000
 
 
-@pytest.mark.parametrize("name", CHECKS)
+@pytest.mark.parametrize("name", KEYS)
 def test_a_stopped_answer_is_tried_once_more_at_most(name):
     workspace = Always(Reply(error="ran past the time limit of 3 s", stopped=True))
     result = judge(name, workspace, b"secret")

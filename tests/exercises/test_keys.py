@@ -7,8 +7,8 @@ import pytest
 import torch
 
 import mha_core
-from mha_core.checks._local import LocalWorkspace
-from mha_grader._hidden import judge
+from mha_core._interface.checks import LocalWorkspace
+from mha_grader._judging import judge
 from tests.exercises.running import namespace_of
 
 

@@ -1,17 +1,15 @@
 """The masters and their release."""
 
 import re
-import runpy
 
 import nbformat
 import pytest
 
 import mha_core.widgets
+from mha_grader._bundle.notebooks import built_in_exercises
 from tests.exercises.running import known_mistakes
 from tests.support.notebooks import ASSIGNMENTS, answer_cells, blank, master, solutions
 from tests.support.paths import REPOSITORY
-
-released = runpy.run_path(REPOSITORY / "scripts" / "release_exercises.py")["released"]
 
 
 def graded_cells(assignment):
@@ -20,7 +18,7 @@ def graded_cells(assignment):
 
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)
 def test_the_release_is_not_stale(assignment):
-    fresh = nbformat.reads(released(REPOSITORY / "solutions" / f"{assignment}.ipynb"), 4)
+    fresh = nbformat.reads(built_in_exercises()[f"{assignment}.ipynb"].decode(), 4)
     assert blank(assignment) == fresh, "Run `make exercises`."
 
 
@@ -35,6 +33,7 @@ def test_no_solution_or_rubric_reaches_a_student(assignment):
     stubs = answer_cells(blank(assignment))
     for name, source in solutions(assignment).items():
         lines = {line.strip() for line in source.splitlines() if line not in stubs[name].source}
+        lines.discard("from mha_core.checks import sizes")
         assert lines
         assert not [line for line in lines if len(line) > 25 and line in release + package]
     assert not re.search(r"268.?435|150.?994|704.?643|342.?177|22\.6|4\.67", release + package)

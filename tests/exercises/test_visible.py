@@ -6,15 +6,12 @@ import numpy as np
 import pytest
 
 import mha_core
+from mha_core._interface.checks import Card, Verdict
 from mha_core.checks import example, practice
-from mha_core.checks._display import Card
-from mha_core.checks._result import Verdict
-from mha_core.checks._selftest import FORMS
-from mha_core.checks._visible import visible_result
 from tests.exercises.corpus import WRONG
 from tests.exercises.corpus.answer import edit
 from tests.exercises.corpus.plain import ATTENTION
-from tests.exercises.running import namespace_of, workspace_of
+from tests.exercises.running import KEYS, namespace_of, visible_result, workspace_of
 
 
 def run(namespace, code):
@@ -46,7 +43,7 @@ def test_progress_covers_the_checks_that_ran_as_they_stand_now(capsys):
 
 def test_a_visible_check_says_the_same_of_a_wrong_key_as_of_the_right_one():
     solved = workspace_of("selftest")
-    keyed = [a for a in WRONG if a.loses in FORMS and a.mistakes and "library" not in a.mistakes]
+    keyed = [a for a in WRONG if KEYS[a.loses].keyed and {*a.mistakes} - {"library"}]
     assert len(keyed) > 20
     for answer in keyed:
         result = visible_result(answer.loses, workspace_of("selftest", **answer.sources))

@@ -5,8 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from mha_core.checks._local import LocalWorkspace
-from mha_core.checks._result import Verdict
+from mha_core._interface.checks import LocalWorkspace, Verdict
 from tests.exercises.corpus.answer import edit
 from tests.exercises.corpus.plain import ATTENTION, MHA, SOFTMAX
 from tests.exercises.running import graded, workspace_of

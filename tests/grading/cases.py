@@ -158,6 +158,7 @@ def files():
         ),
         "bom": repaired([(NAME, b"\xef\xbb\xbf" + symbols)], "byte-order mark"),
         "utf16": repaired([(NAME, symbols.decode().encode("utf-16"))], "encoding"),
+        "cp1252": unreadable([(NAME, symbols.decode().encode("cp1252", "replace"))], "not UTF-8"),
         "kernel": repaired(other_kernel, "another kernel"),
         "widgets": Case(changed(lambda n: n.metadata.update(widgets={"x": {}}))),
         "shadowing-file": repaired(

@@ -4,7 +4,7 @@ import random
 from functools import cache
 
 from mha_core._interface.checks import Mistake, Result, Verdict
-from mha_core.checks import _mistakes
+from mha_core.checks._questions._shared import mistakes as _mistakes
 from mha_grader._files import MASTERS
 from mha_grader._handback.feedback.page import FeedbackPages
 from mha_grader._handback.report.page import report_page

@@ -115,6 +115,7 @@ def test_a_student_can_install_it_and_run_a_lesson_and_a_check(bundle, tmp_path)
     paths = sysconfig.get_paths("venv", {"base": prefix, "platbase": prefix})
     python = shutil.which("python", path=paths["scripts"])
     environment = os.environ | {"PATH": paths["scripts"], "JUPYTER_DATA_DIR": str(tmp_path)}
+    environment.pop("PYTHONPATH", None)
 
     def student(*command):
         done = subprocess.run(

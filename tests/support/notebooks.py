@@ -44,3 +44,11 @@ def solved(assignment, **answer_sources):
     for name, source in (solutions(assignment) | answer_sources).items():
         cells[name].source = source
     return notebook
+
+
+def labelled(cell, grade_id, **flags):
+    """The cell, with what nbgrader's Create Assignment toolbar would write on it."""
+    kinds = dict.fromkeys(("grade", "solution", "locked", "task"), False)
+    cell.metadata.nbgrader = kinds | flags | {"grade_id": grade_id, "schema_version": 3}
+    cell.id = grade_id
+    return cell

@@ -9,33 +9,55 @@ from pathlib import Path
 import yaml
 
 from mha_core import InputError
-from mha_grader._bundle.notebooks import exercises, lessons
+from mha_grader._bundle.notebooks import (
+    Files,
+    built_in_exercises,
+    course_exercises,
+    joined,
+    lessons,
+)
 from mha_grader._bundle.wheel import student_wheel
-from mha_grader._files import CARRIED, write_atomically
+from mha_grader._files import CARRIED, MASTERS, write_atomically
+from mha_grader._grading.verifying import require_sound
 from mha_grader._model.course import CONFIG_FILE, Course
+from mha_grader._printing import printable
 
 _TOP = "mha-course"
 _SIGNATURE = b"A course on multi-head attention, bundled by mha-grade."
 
 
-def write_bundle(file: Path) -> None:
+def write_bundle(file: Path, skip_verify: bool = False) -> None:
     _require_free(file)
     course = Course.open() if Path(CONFIG_FILE).is_file() else None
-    taught, (set_work, origin) = lessons(), exercises(course)
-    wheel_name, wheel = student_wheel(taught | set_work)
+    content, account = _content(course, None if skip_verify else f"mha-grade bundle {file}")
+    wheel_name, wheel = student_wheel(content)
     guide = Path(__file__).with_name("guide.md").read_text(encoding="utf-8")
     files = {
         "README.md": guide.format(wheel=wheel_name).encode(),
         "environment.yml": _environment(wheel_name),
         wheel_name: wheel,
-        **{f"lessons/{name}": content for name, content in (taught | set_work).items()},
+        **{f"lessons/{name}": data for name, data in content.items()},
     }
     write_atomically(file, _zipped(files))
-    print(
-        f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB), for students. It holds the lessons, "
-        f"the package, an environment file and a guide,\nand {', '.join(set_work)}, "
-        f"made without solutions from {origin}."
-    )
+    size = f"{file.stat().st_size / 1e6:.1f} MB"
+    opening = f"Wrote {file} ({size}), for students: the package, an environment file, a guide, and"
+    print(printable("\n  ".join([opening, *account])))
+
+
+def _content(course: Course | None, verified_for: str | None) -> tuple[Files, list[str]]:
+    """The students' folder, and a line on where each part of it came from."""
+    taught, account = lessons(), ["the lessons"]
+    if not course or not course.assignments():
+        account.append(f"{' and '.join(MASTERS)}, without solutions, from mha-grade's own masters")
+        return taught | built_in_exercises(), account
+    own = lessons(course.root / "lessons")
+    if edited := [name for name in own if own[name] != taught.get(name)]:
+        account.append(f"from this course's lessons/: {', '.join(edited)}")
+    for assignment in filter(course.is_ours, course.assignments()) if verified_for else ():
+        require_sound(course, assignment, str(verified_for))
+    set_work = joined(*(course_exercises(course, name) for name in course.assignments()))
+    account.append(f"from this course's source/, without solutions: {', '.join(set_work)}")
+    return joined(taught | own, set_work), account
 
 
 def _require_free(file: Path) -> None:

@@ -21,8 +21,8 @@ def student_wheel(notebooks: dict[str, bytes]) -> tuple[str, bytes]:
             project / "src" / "mha_core",
             ignore=shutil.ignore_patterns(".*", "__pycache__", "_lessons", "*.ipynb"),
         )
-        (project / "lessons").mkdir()
         for name, content in notebooks.items():
+            (project / "lessons" / name).parent.mkdir(parents=True, exist_ok=True)
             (project / "lessons" / name).write_bytes(content)
         # With a .git here, hatchling does not look higher up for files to ignore.
         (project / ".git").mkdir()

@@ -15,3 +15,9 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be a whole number, 1 or more, not {text!r}")
     return int(text)
+
+
+def add_skip_verify(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--skip-verify", action="store_true", help="go on although an edited master fails verify"
+    )

@@ -3,12 +3,15 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
+from mha_grader._commands import add_skip_verify
+
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE.zip", type=Path, help="the zip to write")
+    add_skip_verify(parser)
 
 
-def run(file: Path) -> None:
+def run(file: Path, skip_verify: bool) -> None:
     from mha_grader._bundle import write_bundle
 
-    write_bundle(file)
+    write_bundle(file, skip_verify)

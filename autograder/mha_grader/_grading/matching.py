@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from mha_grader._grading.reading import Cell
 from mha_grader._model.master import Master, MasterCell, Role
 from mha_grader._printing import listing
+from mha_grader._release.recordings import without_recordings
 
 SUPPLIED = (Role.TEXT, Role.SETUP, Role.TEST)
 
@@ -22,7 +23,7 @@ class Match:
 
 
 def squeezed(source: str) -> str:
-    return "".join(source.split())
+    return "".join(without_recordings(source).split())
 
 
 def match_cells(master: Master, cells: list[Cell]) -> list[Match]:

@@ -1,6 +1,5 @@
 """Read a submitted file as a list of cells, forgiving all that leaves its meaning clear."""
 
-import codecs
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,9 +68,13 @@ def _decode(content: bytes) -> tuple[str, list[str]]:
     encoding: str = json.detect_encoding(content)
     try:
         text = content.decode(encoding)
-    except UnicodeDecodeError:
-        encoding = "cp1252"
-        text = content.removeprefix(codecs.BOM_UTF8).decode(encoding, "replace")
+    except UnicodeDecodeError as error:
+        if error.end >= len(content) - 3:
+            raise Unreadable("is cut short, in the middle of a character") from None
+        raise Unreadable(
+            f"is not {encoding.upper().removesuffix('-SIG')} text (see byte {error.start}): a "
+            "program other than Jupyter saved it in another encoding, so save it again as UTF-8"
+        ) from None
     if encoding == "utf-8":
         return text, []
     saved = (

@@ -6,7 +6,7 @@ from dataclasses import replace
 from mha_core._interface.checks import Result, Verdict
 from mha_grader._grading.bindings import overwrites_with_result
 from mha_grader._grading.work import Piece, Work, is_function
-from mha_grader._hidden import run_test_cell
+from mha_grader._judging import run_test_cell
 from mha_grader._model.master import Master, Part, Role
 from mha_grader._model.outcome import Outcome
 from mha_grader._sandbox.launcher import Launcher
@@ -76,7 +76,8 @@ class Run:
         if part.id in self._settled:
             return
         stops, values = self._workspace.times_stopped, self._workspace.values_given
-        result = run_test_cell(self._tests[part.id].source, self._workspace, self._secret)
+        test, session = self._tests[part.id].source, self._work.master.session
+        result = run_test_cell(test, self._workspace, self._secret, session)
         value_given = part.answer not in self._functions and self._workspace.values_given > values
         if result.credit == 1 or value_given or self._workspace.times_stopped > stops:
             self._settled.add(part.id)

@@ -1,4 +1,4 @@
-"""`mha-grade score`: the full verdict on one notebook, with no course."""
+"""`mha-grade score`: the full verdict on one notebook, by this folder's course or with none."""
 
 import json
 import sys
@@ -12,12 +12,14 @@ from mha_grader._grading.choosing import course_master, read_work
 from mha_grader._grading.reading import Unreadable, read_cells
 from mha_grader._grading.running import Run
 from mha_grader._grading.work import Work
+from mha_grader._model.course import CONFIG_FILE, Course
 from mha_grader._model.gradebook import auto_score
 from mha_grader._model.master import Master, Part
 from mha_grader._model.outcome import Outcome
 from mha_grader._printing import printable
 from mha_grader._sandbox.launcher import Launcher, SandboxError
 from mha_grader._sandbox.limits import Limits
+from mha_grader._secret import course_secret
 
 # With no course there is no secret to keep: whoever has this command has the solutions too.
 _SEED = b"mha-grade score"
@@ -25,15 +27,15 @@ _SEED = b"mha-grade score"
 
 def print_score(notebook: Path, as_json: bool = False) -> None:
     if not notebook.is_file():
-        raise InputError(f"There is no file {notebook}. Give the path of your .ipynb notebook.")
+        raise InputError(printable(f"There is no file {notebook}. Give a notebook's path."))
     try:
         master, outcome = score(notebook)
     except Unreadable as reason:
-        message = f"{notebook.name} {reason}. Give a saved copy of {' or '.join(MASTERS)}.ipynb."
+        message = f"{notebook.name} {reason}. Give a saved copy of an assignment's notebook."
         if as_json:
             # No "score": Gradescope then reports a fault, where a 0 would pass for a grade.
             print(json.dumps({"output": f"Status: unreadable. {message}", "tests": []}))
-        raise InputError(message) from None
+        raise InputError(printable(message)) from None
     except SandboxError as error:
         raise InputError(f"Nothing was graded, because {error}. Reinstall the grader.") from None
     results = _gradescope(master, outcome)
@@ -41,14 +43,25 @@ def print_score(notebook: Path, as_json: bool = False) -> None:
 
 
 def score(notebook: Path) -> tuple[Master, Outcome]:
-    limits = Limits()
+    course = Course.open() if Path(CONFIG_FILE).is_file() else None
+    ours = [name for name in course.assignments() if course.is_ours(name)] if course else []
+    if course and ours:
+        masters = [Master(course.notebook("source", name), course.config) for name in ours]
+        limits, secret, private = (
+            Limits.of(course.config),
+            course_secret(course.root),
+            [course.root],
+        )
+    else:
+        masters, limits, secret, private = list(map(course_master, MASTERS)), Limits(), _SEED, []
     cells, _ = read_cells(notebook, limits)
-    master = max(map(course_master, MASTERS), key=lambda m: Work(m, cells).resemblance)
+    master = max(masters, key=lambda m: Work(m, cells).resemblance)
+    master.require_checks()
     work = read_work(notebook, master, limits)
-    with Launcher(limits, [notebook.parent]) as launcher:
+    with Launcher(limits, [notebook.parent, *private]) as launcher:
         if launcher.support.warning:
             print(launcher.support.warning, file=sys.stderr)
-        return master, Run(work, launcher, _SEED).outcome()
+        return master, Run(work, launcher, secret).outcome()
 
 
 def _gradescope(master: Master, outcome: Outcome) -> dict[str, Any]:

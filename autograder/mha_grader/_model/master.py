@@ -1,6 +1,5 @@
 """An assignment's master notebook, read as a list of cells with roles and graded parts."""
 
-import copy
 import hashlib
 import json
 import re
@@ -10,11 +9,12 @@ from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
-from nbgrader import preprocessors, utils
+from nbgrader import utils
 from traitlets.config import Config
 
 from mha_core import InputError
-from mha_grader._model.course import QUIET
+from mha_grader._release.pipeline import release
+from mha_grader._release.sizes import misstated_sizes
 
 _FOR_THE_MARKER = re.compile(r"BEGIN (SOLUTION|MARK SCHEME)[^\n]*(.*?)[^\n]*END \1", re.DOTALL)
 _INNER_DELIMITER = re.compile(r"^.*(BEGIN|END) MARK SCHEME.*$", re.MULTILINE)
@@ -56,23 +56,31 @@ class Part:
 
 
 class Master:
-    def __init__(self, path: Path, config: Config | None = None) -> None:
+    def __init__(self, path: Path, config: Config | None = None, *, record: bool = False) -> None:
+        """With `record`, the release holds the visible checks of the instructor's own exercises."""
         self.assignment = path.stem
         try:
             notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
-            self.released = _release(copy.deepcopy(notebook), config or Config())
+            made = release(notebook, path, config or Config(), record=record)
         except Exception as error:
-            raise InputError(f"The master {path} cannot be used: {error}. Correct it.") from None
+            cause = str(error).rstrip(".")
+            raise InputError(f"The master {path} cannot be used. {cause}.") from None
+        self.released, self.session, self.withholds = made.notebook, made.session, made.withholds
         self.cells = [
-            MasterCell(_role(cell), _grade_id(cell), cell.source, released)
-            for cell, released in zip(notebook.cells, self.released.cells, strict=True)
+            MasterCell(_role(released), _grade_id(released), source, released)
+            for source, released in zip(made.sources, self.released.cells, strict=True)
         ]
-        self.parts = [_part(cell) for cell in notebook.cells if _carries_points(cell)]
+        self.parts = [_part(cell) for cell in self.released.cells if _carries_points(cell)]
         self.points = sum(part.points for part in self.parts)
         self.automatic_points = sum(part.points for part in self.parts if not part.written)
         # Running or re-saving the master changes its outputs, but no grade.
-        graded = [(cell.name, cell.source) for cell in self.cells], list(map(vars, self.parts))
+        sources = [(_grade_id(cell), cell.source) for cell in notebook.cells]
+        graded = sources, list(map(vars, self.parts))
         self.digest = hashlib.sha256(json.dumps(graded).encode()).hexdigest()
+
+    def misstated_sizes(self) -> dict[str, str]:
+        """By answer, how its prompt and its key disagree on a number."""
+        return dict(misstated_sizes(self.released, self.session))
 
     def require_checks(self) -> None:
         for cell in self.named(Role.TEST).values():
@@ -85,21 +93,6 @@ class Master:
 
     def named(self, *roles: Role) -> dict[str, MasterCell]:
         return {cell.name: cell for cell in self.cells if cell.name and cell.role in roles}
-
-
-def _release(notebook: NotebookNode, config: Config) -> NotebookNode:
-    steps = (
-        preprocessors.LockCells,
-        preprocessors.ClearSolutions,
-        preprocessors.ClearOutput,
-        preprocessors.CheckCellMetadata,
-        preprocessors.ClearHiddenTests,
-        preprocessors.ClearMarkScheme,
-        preprocessors.ComputeChecksums,
-    )
-    for step in steps:
-        notebook, _ = step(config=config, log=QUIET).preprocess(notebook, {})
-    return notebook
 
 
 def _grade_id(cell: NotebookNode) -> str:

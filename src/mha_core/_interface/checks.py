@@ -1,7 +1,39 @@
 """The checks' engine."""
 
-from mha_core.checks._local import LocalWorkspace
-from mha_core.checks._result import Mistake, Result, Verdict
-from mha_core.checks._workspace import Reply, Workspace
+from mha_core.checks._engine.card import LOOKS, Card, show_card
+from mha_core.checks._engine.exercise import Exercise, Secrets
+from mha_core.checks._engine.keys import keyed_exercises
+from mha_core.checks._engine.messages import line_html, message_html, message_text
+from mha_core.checks._engine.question import built_ins, question_of, questions
+from mha_core.checks._engine.recording import pack
+from mha_core.checks._engine.result import Mistake, Result, Verdict
+from mha_core.checks._engine.session import Session
+from mha_core.checks._engine.workspace.local import LocalWorkspace, notebook_workspace
+from mha_core.checks._engine.workspace.plain import from_json, to_json
+from mha_core.checks._engine.workspace.protocol import Reply, Workspace
 
-__all__ = ["LocalWorkspace", "Mistake", "Reply", "Result", "Verdict", "Workspace"]
+__all__ = [
+    "LOOKS",
+    "Card",
+    "Exercise",
+    "LocalWorkspace",
+    "Mistake",
+    "Reply",
+    "Result",
+    "Secrets",
+    "Session",
+    "Verdict",
+    "Workspace",
+    "built_ins",
+    "from_json",
+    "keyed_exercises",
+    "line_html",
+    "message_html",
+    "message_text",
+    "notebook_workspace",
+    "pack",
+    "question_of",
+    "questions",
+    "show_card",
+    "to_json",
+]

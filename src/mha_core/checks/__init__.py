@@ -1,6 +1,27 @@
-"""Checks that say what is wrong with an answer, and practice questions."""
+"""Checks that say what is wrong with an answer, practice questions, and the means to write both."""
 
-from mha_core.checks._practice import practice
-from mha_core.checks._visible import check, example, progress
+from mha_core.checks._engine.functions.authoring import function
+from mha_core.checks._engine.functions.cases import Case, Slip
+from mha_core.checks._engine.practice import practice
+from mha_core.checks._engine.result import Mistake
+from mha_core.checks._engine.session import set_sizes, sizes
+from mha_core.checks._engine.values.authoring import choice, expression, number, ordering, parts
+from mha_core.checks._engine.visible import check, example, progress
 
-__all__ = ["check", "example", "practice", "progress"]
+__all__ = [
+    "Case",
+    "Mistake",
+    "Slip",
+    "check",
+    "choice",
+    "example",
+    "expression",
+    "function",
+    "number",
+    "ordering",
+    "parts",
+    "practice",
+    "progress",
+    "set_sizes",
+    "sizes",
+]

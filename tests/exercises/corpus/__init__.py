@@ -1,12 +1,16 @@
-"""Right and wrong answers to both assignments, model-written and model-labelled.
+"""Right and wrong answers, model-written and model-labelled, in a file for each question.
 
 `solved(answer.assignment, **answer.sources)` makes the notebook for one.
 """
 
-from tests.exercises.corpus import implement_right, implement_wrong, selftest_right, selftest_wrong
+import pkgutil
+from importlib import import_module
+
 from tests.exercises.corpus.answer import Answer
 
-RIGHT = [*implement_right.ANSWERS, *selftest_right.ANSWERS]
-WRONG = [*implement_wrong.ANSWERS, *selftest_wrong.ANSWERS]
+_FILES = [import_module(f"{__name__}.{file.name}") for file in pkgutil.iter_modules(__path__)]
+_ANSWERS = [answer for file in _FILES for answer in getattr(file, "ANSWERS", ())]
+RIGHT = [answer for answer in _ANSWERS if not answer.loses]
+WRONG = [answer for answer in _ANSWERS if answer.loses]
 
 __all__ = ["RIGHT", "WRONG", "Answer"]

@@ -1,5 +1,7 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from textwrap import dedent
+
+from tests.support.notebooks import ASSIGNMENTS, answer_cells, blank
 
 
 @dataclass(frozen=True)
@@ -11,14 +13,18 @@ class Answer:
     mistakes: tuple[str, ...] = ()  # the ids that it must be given, and no others
 
 
-def right(assignment, name, **sources):
-    return Answer(name, assignment, {key: dedent(text).strip() for key, text in sources.items()})
+_ASSIGNMENT = {name: a for a in ASSIGNMENTS for name in answer_cells(blank(a))}
 
 
-def wrong(assignment, name, mistakes="", **sources):
+def right(name, **sources):
+    cells = {key: dedent(text).strip() for key, text in sources.items()}
+    return Answer(name, _ASSIGNMENT[next(iter(cells))], cells)
+
+
+def wrong(name, mistakes="", **sources):
     """The first of the sources is the wrong one. `mistakes` holds ids, parted by spaces."""
-    cells = right(assignment, name, **sources).sources
-    return Answer(name, assignment, cells, next(iter(cells)), tuple(mistakes.split()))
+    answer = right(name, **sources)
+    return replace(answer, loses=next(iter(sources)), mistakes=tuple(mistakes.split()))
 
 
 def edit(source, *changes):
@@ -29,9 +35,16 @@ def edit(source, *changes):
     return source
 
 
-def edits(assignment, name, source, *rows):
+def edits(name, source, *rows):
     """One wrong answer for each row of (title, mistake ids, old, new, old, new, ...)."""
     return [
-        wrong(assignment, f"{name}: {title}", mistakes, **{name: edit(source, *changes)})
+        wrong(f"{name}: {title}", mistakes, **{name: edit(source, *changes)})
         for title, mistakes, *changes in rows
+    ]
+
+
+def values(name, *rows):
+    """One wrong answer for each row of (title, mistake ids, value)."""
+    return [
+        wrong(f"{name}: {title}", ids, **{name: f"{name} = {value}"}) for title, ids, value in rows
     ]

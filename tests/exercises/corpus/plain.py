@@ -1,4 +1,4 @@
-"""Right answers that use no helpers, for the wrong ones to be edited from."""
+"""Right answers that use no helpers, and edits of them that several questions share."""
 
 SOFTMAX = """
 def softmax(x):
@@ -68,3 +68,51 @@ a_derivation = dict(
     one_matrix="d*d_h", all_heads="3*h*d*d_h", w_o="d*d", biases="4*d", full_width="4*h*d**2"
 )
 """
+TENSOR_STEPS = {
+    "softmax": """
+        def softmax(scores, dim=-1):
+            t = torch.as_tensor(scores, dtype=torch.float32)
+            return (t - t.logsumexp(dim, keepdim=True)).exp()
+    """,
+    "split_heads": """
+        def split_heads(t, n_heads):
+            return torch.as_tensor(t).float().unflatten(-1, (n_heads, -1)).transpose(-2, -3)
+    """,
+    "merge_heads": "def merge_heads(t): return torch.cat(torch.as_tensor(t).unbind(-3), -1)",
+    "attention": """
+        def attention(Q, K, V, is_causal=False):
+            Q, K, V = (torch.as_tensor(a).float() for a in (Q, K, V))
+            s = Q @ K.mT * Q.size(-1) ** -0.5
+            if is_causal:
+                s = s.masked_fill(torch.ones_like(s).triu(1).bool(), float("-inf"))
+            return softmax(s, dim=-1) @ V
+    """,
+    "mha": """
+        def mha(x, w_q, w_k, w_v, w_o, h, causal=False):
+            q, k, v = (split_heads(x @ w, n_heads=h) for w in (w_q, w_k, w_v))
+            out = merge_heads(attention(q.contiguous(), k, v, is_causal=causal))
+            return out @ torch.tensor(w_o, dtype=torch.float32, requires_grad=True)
+    """,
+    "gqa": """
+        def gqa(x, w_q, w_k, w_v, w_o, h, h_kv, causal=False):
+            k, v = (split_heads(x @ w, h_kv).repeat_interleave(h // h_kv, -3) for w in (w_k, w_v))
+            out = merge_heads(attention(split_heads(x @ w_q, h), k, v, causal))
+            return out @ torch.tensor(w_o).float()
+    """,
+}
+FILL = "np.where(past, s, -np.inf)"
+SPLIT = ("reshape(*batch, T, h, -1).swapaxes(-2, -3)", "reshape(*batch, h, T, -1)")
+MERGE = ("heads.swapaxes(-2, -3)", "heads")
+MASKS = [
+    ("mask inverted", "mask_inverted", "where(past", "where(~past"),
+    ("mask inverted, with -1e9", "mask_inverted", FILL, "np.where(past, -1e9, s)"),
+    ("mask inverted, adding -1e9", "mask_inverted", FILL, "s - 1e9 * past"),
+    ("upper triangle kept", "mask_inverted", "where(past", "where(past.T"),
+    ("0/1 mask added", "mask_added", FILL, "s + past"),
+    ("0/1 mask multiplied", "mask_multiplied", FILL, "s * past"),
+    ("filled with -1e-9", "mask_near_zero", "-np.inf", "-1e-9"),
+    ("diagonal hidden", "mask_off_by_one", ", dtype=bool", ", k=-1, dtype=bool"),
+    ("flag ignored", "mask_ignored", "if causal", "if False"),
+    ("always masked", "mask_always", "if causal", "if True"),
+    ("filled with -3", "", "-np.inf", "-3"),
+]

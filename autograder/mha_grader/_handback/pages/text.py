@@ -1,14 +1,11 @@
 """How figures and plain-text messages read on a page. Each function is a template filter."""
 
 import math
-import re
-from textwrap import dedent
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
+from mha_core._interface.checks import line_html, message_html
 from mha_grader._model.standing import Standing
-
-_CODE = re.compile(r"`([^`\n]+)`")
 
 
 def full_name(standing: Standing) -> str:
@@ -38,15 +35,8 @@ def duration(seconds: float) -> str:
 
 
 def with_code(text: str) -> Markup:
-    """The text, escaped, with what stands between backticks set as code."""
-    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
+    return Markup(line_html(str(text)))
 
 
 def paragraphs(message: str) -> Markup:
-    """A check's message. An indented paragraph holds arrays, whose columns must line up."""
-    return Markup("\n").join(
-        Markup('<pre class="case">{}</pre>').format(dedent(paragraph))
-        if paragraph.startswith("    ")
-        else Markup('<p class="typed">{}</p>').format(with_code(paragraph))
-        for paragraph in message.split("\n\n")
-    )
+    return Markup(message_html(message))

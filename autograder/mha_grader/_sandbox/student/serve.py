@@ -10,7 +10,7 @@ from typing import Any, TextIO, cast
 
 import numpy as np
 
-from mha_core._interface.checks import LocalWorkspace
+from mha_core._interface.checks import LocalWorkspace, built_ins
 from mha_grader._sandbox.student.shell import Printing, Shell
 from mha_grader._sandbox.wire import BrokenChannel, Channel
 
@@ -20,6 +20,7 @@ def prepare(libraries: Sequence[str]) -> Shell:
     shell = Shell.create()
     for library in libraries:
         importlib.import_module(library)
+    built_ins()
     shell.transform_cell("pass")
     return shell
 

@@ -1,0 +1,83 @@
+"""Whether a master is sound: its own solutions earn every point, and its blank release none."""
+
+import textwrap
+from collections.abc import Iterator
+
+from mha_core import InputError
+from mha_grader._files import MASTERS
+from mha_grader._grading.choosing import course_master
+from mha_grader._grading.reading import Cell
+from mha_grader._grading.running import Run
+from mha_grader._grading.work import Work
+from mha_grader._model.course import Course
+from mha_grader._model.master import Master, Role
+from mha_grader._model.outcome import Outcome
+from mha_grader._printing import printable
+from mha_grader._sandbox.launcher import Launcher
+from mha_grader._sandbox.limits import Limits
+from mha_grader._secret import course_secret
+
+
+def verify(course: Course, assignment: str) -> tuple[Master, list[str]]:
+    """The master, and a paragraph for each part that is off."""
+    course.require_assignment(assignment)
+    master = Master(course.notebook("source", assignment), course.config, record=True)
+    master.require_checks()
+    with Launcher(Limits.of(course.config), [course.root]) as launcher:
+        solved, blank = (
+            Run(Work(master, _cells(master, solutions)), launcher, course_secret(course.root))
+            for solutions in (True, False)
+        )
+    faults = list(_faults(master, solved.outcome(), blank.outcome()))
+    if master.session.sizes and "exporter_class" not in course.config.GenerateAssignment:
+        faults.append(
+            "It calls set_sizes, but stock nbgrader would release the prompts with their old "
+            "numbers. End nbgrader_config.py with `configure(c)`: see docs/instructors.md."
+        )
+    return master, list(map(printable, faults))
+
+
+def require_sound(course: Course, assignment: str, command: str) -> None:
+    """Stop on a master that has been edited and fails `verify`."""
+    course.require_assignment(assignment)
+    master = Master(course.notebook("source", assignment), course.config)
+    if assignment in MASTERS and master.digest == course_master(assignment).digest:
+        return
+    if faults := verify(course, assignment)[1]:
+        raise InputError(
+            "\n\n".join([f"The master of {assignment} fails `mha-grade verify`.", *faults])
+            + f"\n\nNothing was changed. Correct it, or run `{command} --skip-verify` to go on."
+        )
+
+
+def _cells(master: Master, solutions: bool) -> list[Cell]:
+    return [
+        Cell(
+            cell.released.cell_type,
+            cell.source if solutions and cell.role is Role.ANSWER else cell.released.source,
+            cell.name,
+            cell.released.get("id", ""),
+        )
+        for cell in master.cells
+    ]
+
+
+def _faults(master: Master, solved: Outcome, blank: Outcome) -> Iterator[str]:
+    misstated = master.misstated_sizes()
+    for part in master.parts:
+        if part.written or not part.points:
+            continue
+        name, worth = f"{part.title} ({part.id})", f"of {part.points:g} points"
+        if (result := solved.results.get(part.id)) is None:
+            yield f"{name}: its solution was not graded. {' '.join(solved.notes)}"
+        elif result.credit < 1:
+            earned = round(result.credit * part.points, 2)
+            why = textwrap.indent(result.message, "    ")
+            yield f"{name}: the master's own solution earns {earned:g} {worth}.\n{why}"
+        if (result := blank.results.get(part.id)) and result.credit:
+            yield (
+                f"{name}: the blank release earns {round(result.credit * part.points, 2):g} "
+                f"{worth}. Put the solution between BEGIN SOLUTION and END SOLUTION."
+            )
+        if part.answer in misstated:
+            yield f"{name}: {misstated[part.answer]}"

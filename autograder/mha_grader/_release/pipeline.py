@@ -1,0 +1,94 @@
+"""The one release pipeline: our sizes and recordings, then nbgrader's configured preprocessors."""
+
+import copy
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from nbformat import NotebookNode
+from nbgrader.converters import GenerateAssignment
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.preprocessors import SaveCells
+from traitlets import import_item
+from traitlets.config import Config
+
+from mha_core._interface.checks import Session
+from mha_core._interface.course import clear_outputs
+from mha_grader._printing import QUIET
+from mha_grader._release.recordings import add_recordings
+from mha_grader._release.sizes import apply_sizes, read_sizes
+
+_ORIGIN = "mha_origin"  # marks each cell on its way, since a preprocessor may add or drop cells
+
+
+@dataclass(frozen=True)
+class Release:
+    notebook: NotebookNode
+    sources: list[str]  # of each of its cells, with the solutions and hidden tests still in
+    session: Session  # holds the master's sizes
+
+    def withholds(self, file: str) -> bool:
+        """Whether only text that students do not get names this file, as a mark scheme may."""
+        shown = [cell.source for cell in self.notebook.cells]
+        return mentions(self.sources, file) and not mentions(shown, file)
+
+
+def release(master: NotebookNode, path: Path, config: Config, *, record: bool) -> Release:
+    """What `nbgrader generate_assignment` makes of a master, with no gradebook.
+
+    Without `record`, the instructor's own checks are not run, and so get no recordings.
+    """
+    converter = GenerateAssignment(CourseDirectory(config=config), config=config, log=QUIET)
+    names = {"assignment": path.parent.name, "notebook": path.stem, "student": "."}
+    resources = {"nbgrader": names, "metadata": {"path": str(path.resolve().parent)}}
+    steps = [step for step in _steps(converter) if not isinstance(step, SaveCells)]
+    with chdir(converter.coursedir.root):  # as nbgrader does: a header's path starts there
+        return _run(steps, master, resources, record)
+
+
+def release_and_save(master: NotebookNode, converter: Any, resources: Any) -> Release:
+    """The same for a running `nbgrader generate_assignment`, which tells the gradebook."""
+    return _run(_steps(converter), master, resources, record=True)
+
+
+def mentions(texts: list[str], name: str) -> bool:
+    return any(name in text or name in unquote(text) for text in texts)
+
+
+def _steps(converter: Any) -> list[Any]:
+    named = (import_item(s) if isinstance(s, str) else s for s in converter.preprocessors)
+    return [step(parent=converter) if isinstance(step, type) else step for step in named]
+
+
+def _run(steps: list[Any], master: NotebookNode, resources: Any, record: bool) -> Release:
+    notebook = copy.deepcopy(master)
+    session = read_sizes(notebook)
+    apply_sizes(notebook, session)
+    if record:
+        add_recordings(notebook, session)
+
+    sources: list[str] = []
+
+    def mark_new_cells() -> None:
+        for cell in notebook.cells:
+            if _ORIGIN not in cell.metadata:
+                cell.metadata[_ORIGIN] = len(sources)
+                sources.append(cell.source)
+
+    mark_new_cells()
+    for step in steps:
+        notebook, resources = step(notebook, resources)
+        mark_new_cells()
+    clear_outputs(notebook)
+    for cell in notebook.cells:
+        _drop_unused_attachments(cell)
+    return Release(notebook, [sources[c.metadata.pop(_ORIGIN)] for c in notebook.cells], session)
+
+
+def _drop_unused_attachments(cell: NotebookNode) -> None:
+    """nbgrader removes a mark scheme's text, but not the pictures pasted into it."""
+    attached = cell.pop("attachments", {})
+    if kept := {n: a for n, a in attached.items() if mentions([cell.source], f"attachment:{n}")}:
+        cell.attachments = kept

@@ -1,0 +1,96 @@
+"""The numbers that a master sets with `set_sizes`, and making its text follow them."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from nbformat import NotebookNode
+from nbgrader.utils import is_grade, is_solution
+
+from mha_core import InputError
+from mha_core._interface.checks import Session, question_of, questions
+from mha_core.checks import set_sizes
+
+_CALL = re.compile(r"^[^#\n]*\bset_sizes\(", re.MULTILINE)
+_MAGIC = re.compile(r"^[%!].*$", re.MULTILINE)
+_PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\.(\w+)\s*\}\}")
+_SEPARATOR = re.compile(r"(?<=\d)(?:,|\{,\}|\\,|_)(?=\d{3}(?!\d))")
+
+
+def read_sizes(notebook: NotebookNode) -> Session:
+    """Make the master's calls of `set_sizes`, and run nothing else of it."""
+    session = Session()
+    for cell in notebook.cells:
+        if cell.cell_type != "code" or not (written := len(_CALL.findall(cell.source))):
+            continue
+        try:
+            body = ast.parse(_MAGIC.sub("", cell.source)).body
+            calls = [s for s in body if isinstance(s, ast.Expr) and _CALL.match(ast.unparse(s))]
+            if len(calls) < written or is_solution(cell) or is_grade(cell):
+                raise InputError("it must stand on a line of its own in the imports cell")
+            code = compile(ast.Module([*calls], []), "<set_sizes>", "exec")
+            exec(code, {"set_sizes": set_sizes} | session.namespace())
+        except NameError as error:
+            raise InputError(f"set_sizes takes numbers written out, but {error}") from None
+        except (InputError, SyntaxError, TypeError, ArithmeticError) as error:
+            raise InputError(f"A call of set_sizes is faulty: {error}") from None
+    text = "\n".join(cell.source for cell in notebook.cells)
+    for name in session.sizes.keys() - questions().keys():
+        if not re.search(rf"""\bsizes\(\s*["']{name}["']|\{{\{{\s*{name}\.""", text, re.IGNORECASE):
+            raise InputError(f"Sizes are set for {name!r}, but nothing uses them. Check that name")
+    return session
+
+
+def apply_sizes(notebook: NotebookNode, session: Session) -> None:
+    """Swap the chapter's wording for that of these sizes, and fill in each `{{ f.d }}`."""
+    swaps = {
+        old: new
+        for name, question in questions().items()
+        for answer, phrases in question.wording(question.sizes).items()
+        for old, new in zip(phrases, question.wording(session.sizes_of(name))[answer], strict=True)
+    }
+    phrases = re.compile("|".join(map(re.escape, swaps)))
+
+    def fill(placeholder: re.Match[str]) -> str:
+        sizes = session.sizes_of(placeholder[1].lower())
+        if sizes is None:
+            return placeholder[0]  # braces that mean something else, as in TeX
+        if placeholder[2] not in vars(sizes):
+            raise InputError(f"{placeholder[0]} is none of the sizes {', '.join(vars(sizes))}")
+        return ", ".join(map(str, _numbers(vars(sizes)[placeholder[2]])))
+
+    for cell in notebook.cells:
+        cell.source = phrases.sub(lambda old: swaps[old[0]], cell.source)
+        if cell.cell_type == "markdown":
+            cell.source = _PLACEHOLDER.sub(fill, cell.source)
+
+
+def misstated_sizes(released: NotebookNode, session: Session) -> Iterator[tuple[str, str]]:
+    """Each built-in answer whose prompt lacks a number that its key depends on, and what to do."""
+    earlier, latest, before = "", "", None
+    for cell in released.cells:
+        latest += f"\n{cell.source}" if cell.cell_type == "markdown" else ""
+        answer = cell.metadata.nbgrader.grade_id if is_solution(cell) else ""
+        if not (question := question_of(answer)):
+            continue
+        earlier, latest, before = (earlier if question is before else "") + latest, "", question
+        sizes = session.sizes_of(question.name)
+        wording = " ".join(question.wording(sizes).get(answer, ()))
+        stated = _digits(earlier) | _digits(_SEPARATOR.sub("", earlier))
+        for name, value in vars(sizes).items() if wording else ():
+            if not {str(n) for n in _numbers(value)} & _digits(wording) <= stated:
+                yield (
+                    answer,
+                    f"Its key takes {name} = {value}, which its prompt does not state. Change the "
+                    f'number with set_sizes("{question.name}", {name}=...) in the imports cell, '
+                    f"and write {{{{ {question.name}.{name} }}}} for it in a sentence of your own.",
+                )
+
+
+def _numbers(size: Any) -> tuple[Any, ...]:
+    return size if isinstance(size, tuple) else (size,)
+
+
+def _digits(text: str) -> set[str]:
+    return set(re.findall(r"\d+", text))

@@ -1,0 +1,1 @@
+"""How answers are reached, judged and told. It knows no question."""

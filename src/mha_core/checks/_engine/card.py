@@ -1,0 +1,59 @@
+"""Showing a verdict as a card in a notebook, and as text anywhere else."""
+
+import sys
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+from mha_core.checks._engine.messages import message_html, message_text
+from mha_core.checks._engine.result import Verdict
+
+# The mark says what the colour does, and each colour shows on light and dark themes.
+_GREEN, _AMBER, _RED, _GREY, BLUE = "#009e73", "#e69f00", "#d55e00", "#888888", "#0072b2"
+LOOKS = {
+    Verdict.RIGHT: ("✓", "right", _GREEN),
+    Verdict.PARTIAL: ("◐", "partly right", _AMBER),
+    Verdict.WRONG: ("✗", "not right", _RED),
+    Verdict.MALFORMED: ("!", "cannot be judged as it is", _RED),
+    Verdict.UNANSWERED: ("○", "not answered", _GREY),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Card:
+    """A heading over a message."""
+
+    heading: str
+    body: str
+    colour: str
+
+    def __repr__(self) -> str:
+        return f"{self.heading}\n\n{message_text(self.body)}".rstrip()
+
+    def _repr_html_(self) -> str:
+        style = f"border-left:4px solid {self.colour};padding:2px 12px;max-width:60em"
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">'
+            f"<strong>{escape(self.heading)}</strong>{message_html(self.body)}</div>"
+        )
+
+
+def show_card(card: Card) -> None:
+    ipython: Any = sys.modules.get("IPython")
+    if ipython and ipython.get_ipython():
+        from IPython.display import display
+
+        display(card)
+    else:
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        print(repr(card).encode(encoding, "replace").decode(encoding))
+
+
+class NoCredit:
+    """nbgrader reads a cell's value as its points. This one reads as 0, and shows as nothing."""
+
+    def __repr__(self) -> str:
+        return "0.0"
+
+    def _repr_html_(self) -> str:
+        return "<span></span>"

@@ -1,0 +1,74 @@
+"""What every kind of exercise can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+from numpy.random import Generator
+
+from mha_core.checks._engine.functions.cases import Case
+from mha_core.checks._engine.result import Result
+from mha_core.checks._engine.workspace.protocol import Workspace
+
+
+@dataclass(frozen=True)
+class Secrets:
+    """What only the grader has."""
+
+    rng: Generator  # seeded by the course's secret and the answer's name
+    keys: Mapping[str, "Exercise"]  # the built-in exercises with their keys, by answer
+
+
+class Exercise(ABC):
+    """How one answer is judged."""
+
+    # A verdict on a fixed answer would give its key away, so a visible check reads only its form.
+    keyed: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def has_key(self) -> bool:
+        """Whether it holds the expected values or the secret inputs that `grade` needs."""
+
+    @abstractmethod
+    def check(self, name: str, workspace: Workspace) -> Result:
+        """The visible check, which needs no key."""
+
+    @abstractmethod
+    def grade(self, name: str, workspace: Workspace, secrets: Secrets) -> Result:
+        """The hidden check."""
+
+    def examples(self) -> Sequence[Case]:
+        """The calls that the visible check makes, where a student can repeat them."""
+        return ()
+
+    def recording(self) -> dict[str, Any]:
+        """All that the visible check needs, as plain data that holds no solution."""
+        raise TypeError(f"a {type(self).__name__} exercise cannot be recorded")
+
+
+@dataclass(frozen=True)
+class Property(Exercise):
+    """A function with many right results, such as a random draw, judged by code of its own."""
+
+    judge: Callable[[str, Workspace, Sequence[Any]], Result]  # also given the secret inputs
+    cases: Callable[[], Sequence[Case]] = tuple
+    inputs: Callable[[Generator], Sequence[Any]] | None = None
+
+    @property
+    def has_key(self) -> bool:
+        return self.inputs is not None
+
+    def with_inputs(self, inputs: Callable[[Generator], Sequence[Any]]) -> Self:
+        return replace(self, inputs=inputs)
+
+    def check(self, name: str, workspace: Workspace) -> Result:
+        return self.judge(name, workspace, ())
+
+    def grade(self, name: str, workspace: Workspace, secrets: Secrets) -> Result:
+        assert self.inputs
+        return self.judge(name, workspace, self.inputs(secrets.rng))
+
+    def examples(self) -> Sequence[Case]:
+        return self.cases()

@@ -1,0 +1,1 @@
+"""Answers that are functions: their cases, the comparison, and the diagnosis."""

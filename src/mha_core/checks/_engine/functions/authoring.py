@@ -1,0 +1,135 @@
+"""Declaring an exercise whose answer is a function."""
+
+import inspect
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator, default_rng
+
+from mha_core._validation import InputError
+from mha_core.checks._engine.functions.cases import Case, Slip
+from mha_core.checks._engine.functions.definition import Definition
+from mha_core.checks._engine.functions.function import Function
+from mha_core.checks._engine.question import built_ins
+from mha_core.checks._engine.replies import as_array, known_mistakes
+from mha_core.checks._engine.result import Mistake
+from mha_core.checks._engine.workspace.libraries import BY_HAND, HARMLESS, calls
+
+_DRAWS = 6
+_GROUP = "random inputs"
+
+
+def function(
+    reference: Callable[..., Any],
+    inputs: Any,
+    *,
+    tolerance: float = 1e-4,
+    mistakes: Mapping[Mistake, Callable[..., Any]] | None = None,
+    allow: Collection[str] = (),
+    after: Sequence[Any] | None = None,
+    examples: Callable[[], Sequence[Case]] | None = None,
+    model: Callable[..., Any] | None = None,
+    slips: Mapping[str, Sequence[Slip]] | None = None,
+    slip_credit: float = 0.0,
+    returns: Sequence[str] = (),
+) -> Function:
+    """A function that returns a number or an array, held to `reference`.
+
+    `inputs(rng)` draws one tuple of arguments, or a list of Cases; `...` withholds the secret ones.
+    The visible cases are `examples()`, or else a fixed draw. `mistakes` gives a function that makes
+    each known mistake. `allow` names the functions of mha_core that the answer may call.
+
+    `after` lists the built-in steps that the answer builds on. It may call ready-made versions of
+    those and of no others, and a wrong one of the student's own costs it nothing.
+
+    `slips` lists, for each group of cases, mistakes that can be found together: each gives keywords
+    for `model`, which is the reference unless given. `returns` names the result's entries.
+    """
+    known = known_mistakes(mistakes)
+    draws = [inputs] if inputs is not ... else [examples]
+    if not all(map(callable, (reference, *draws, *known.values()))):
+        raise InputError("function() needs functions for the reference, inputs and each mistake.")
+
+    def on_copies(*args: Any, **kwargs: Any) -> Any:
+        return reference(*deepcopy(args), **kwargs)
+
+    def with_steps(*args: Any, _whole: Callable[..., Any] | None = None, **steps: Any) -> Any:
+        if _whole:
+            return _whole(*deepcopy(args), **{k: steps[k] for k in steps.keys() & options})
+        return (model or on_copies)(*args, **steps)
+
+    def draw(rng: Generator) -> Sequence[Case]:
+        return _cases(inputs, rng, on_copies, tolerance)
+
+    public = cache(examples or (lambda: draw(default_rng(0))))
+    options = {option for case in public() for option in case.kwargs}
+    by_group = {group: list(some) for group, some in (slips or {}).items()}
+    if strays := by_group.keys() - {case.group for case in public()}:
+        raise InputError(f"`slips` names the group {min(strays)!r}, which no case has.")
+    by_group.setdefault(public()[0].group, []).extend(Slip(m, _whole=f) for m, f in known.items())
+
+    helpers = _helpers(after or ())
+    ready_made = frozenset().union(*(helper.ready_made for helper in helpers.values()))
+    return Function(
+        name=getattr(reference, "__name__", ""),
+        parameters=_parameters(reference, len(public()[0].args)),
+        reference=on_copies,
+        cases=public,
+        inputs=None if inputs is ... else draw,
+        model=with_steps,
+        slips=by_group,
+        allowed=(BY_HAND if after is None else HARMLESS | ready_made) | calls(allow),
+        helpers=helpers,
+        returns=returns,
+        slip_credit=slip_credit,
+    )
+
+
+def built_in_step(name: str) -> Function:
+    steps = {n: e for n, e in built_ins().items() if isinstance(e, Function) and e.ready_made}
+    if name not in steps:
+        raise InputError(f"`after` may name {', '.join(steps)}, but not {name!r}.")
+    return steps[name]
+
+
+def _helpers(after: Sequence[Any]) -> dict[str, Definition]:
+    """These steps and all that they build on, earliest first."""
+    helpers: dict[str, Definition] = {}
+    for item in [after] if isinstance(after, str) else after:
+        step = item if isinstance(item, Function) else built_in_step(item)
+        helpers |= {**step.helpers, step.name: step}
+    return helpers
+
+
+def _cases(
+    inputs: Callable[[Generator], Any],
+    rng: Generator,
+    reference: Callable[..., Any],
+    tolerance: float,
+) -> Sequence[Case]:
+    cases = []
+    for _ in range(_DRAWS):
+        drawn = inputs(rng)
+        if not isinstance(drawn, tuple | list):
+            raise InputError("inputs(rng) must return a tuple of arguments, such as `(x,)`.")
+        if drawn and all(isinstance(item, Case) for item in drawn):
+            return drawn
+        args = tuple(item.item() if getattr(item, "shape", None) == () else item for item in drawn)
+        expected = reference(*args)
+        if as_array(expected) is None:
+            raise InputError("The reference must return a number or an array of numbers.")
+        exact = np.asarray(expected).dtype.kind in "iu"
+        cases.append(Case(_GROUP, args, tolerance=0 if exact else tolerance))
+    return cases
+
+
+def _parameters(reference: Callable[..., Any], count: int) -> list[str]:
+    """Names for the arguments in a message. A built-in function may not tell its own."""
+    with suppress(ValueError):
+        if len(names := list(inspect.signature(reference).parameters)) >= count:
+            return names[:count]
+    return [f"argument {position}" for position in range(1, count + 1)]

@@ -1,0 +1,50 @@
+"""All that is known about a function that a student must write."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from mha_core._validation import Array
+from mha_core.checks._engine.functions.cases import Case, Slip
+from mha_core.checks._engine.replies import as_array
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Definition:
+    name: str  # the reference's
+    parameters: Sequence[str]
+    reference: Callable[..., Any]
+    cases: Callable[[], Sequence[Case]]  # public, with the plainest group first
+    inputs: Callable[[Generator], Sequence[Case]] | None = None  # secret
+    model: Callable[..., Any]  # the reference, with a keyword for each step that a slip replaces
+    slips: Mapping[str, Sequence[Slip]]  # by the first group of cases that shows them
+    allowed: Collection[str]  # library calls
+    helpers: Mapping[str, "Definition"] = field(default_factory=dict)  # earlier answers
+    returns: Sequence[str] = ()  # the names of the result's entries, if a dict will do too
+    slip_credit: float = 0.0  # the share earned by what is right but for one known slip
+    probes: Callable[[], Sequence[Case]] = tuple  # inputs that tell look-alike slips apart
+    remark: Callable[[Array], str] = lambda actual: ""  # what else is plainly wrong with a result
+    ready_made: Collection[str] = ()  # library calls that do this step, which later ones may use
+    stand_in: Callable[..., Any] | None = None  # the reference, with options that students add
+
+    @property
+    def allowed_after(self) -> frozenset[str]:
+        """The library calls that do this step or an earlier one."""
+        return frozenset({*self.allowed, *self.ready_made})
+
+    def expected(self, case: Case) -> Array:
+        return np.asarray(self.reference(*case.args, **case.kwargs), dtype=float)
+
+    def predicted(
+        self, slips: Sequence[Slip], case: Case, overflow: Any = "ignore"
+    ) -> Array | None:
+        """What an answer with these slips returns, or None if it would raise."""
+        steps = {step: way for slip in slips for step, way in slip.steps.items()}
+        try:
+            with np.errstate(all="ignore", over=overflow):
+                return as_array(self.model(*case.args, **case.kwargs, **steps))
+        except (ValueError, IndexError, ArithmeticError):
+            return None

@@ -1,0 +1,156 @@
+"""Finding the known mistakes that reproduce what a wrong function returned."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations
+
+import numpy as np
+
+from mha_core._validation import Array
+from mha_core.checks._engine.functions.cases import Case, Slip, Trial
+from mha_core.checks._engine.functions.definition import Definition
+from mha_core.checks._engine.replies import close
+from mha_core.checks._engine.result import Mistake
+
+Theory = tuple[Slip, ...]
+_AT_ONCE = 2  # slips added for one group of cases
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    mistakes: tuple[Mistake, ...] = ()  # singled out by the evidence
+    suspects: tuple[Mistake, ...] = ()  # each fits, and nothing tells them apart
+    explained: tuple[Trial, ...] = ()
+    groups_but_for_one_slip: int = 0  # how many would pass if one slip were put right
+
+
+def diagnose(
+    exercise: Definition, trials: Sequence[Trial], run: Callable[[Case], Array | None]
+) -> Diagnosis:
+    """Explain one group of cases after another, with as few slips as will do."""
+    theories: list[Theory] = [()]
+    evidence: list[Trial] = []
+    pool: list[Slip] = []
+    for group in dict.fromkeys(trial.case.group for trial in trials):
+        pool += exercise.slips.get(group, ())
+        new = [t for t in trials if t.case.group == group and _is_evidence(t)]
+        new.sort(key=lambda trial: (trial.passed, not trial.public))
+        if not new:
+            continue
+        extended = _extend(exercise, theories, pool, [*new, *evidence])
+        if extended:
+            theories, evidence = extended, evidence + new
+        elif not evidence:
+            break
+        pool = []
+
+    if not theories[0]:
+        return Diagnosis()
+    if len({frozenset(_mistakes(theory)) for theory in theories}) > 1:
+        theories = _probe(exercise, theories, run) or theories
+    every = dict.fromkeys(mistake for theory in theories for mistake in _mistakes(theory))
+    certain = [m for m in every if all(m in _mistakes(theory) for theory in theories)]
+    explained = [t for t in trials if any(_fits(exercise, theory, t) for theory in theories)]
+    suspects = [mistake for mistake in every if mistake not in certain]
+    sound = max(_sound_groups(exercise, slip, trials) for theory in theories for slip in theory)
+    return Diagnosis(tuple(certain), tuple(suspects), tuple(explained), sound)
+
+
+def needs_fixed_axes(trials: Sequence[Trial], unexplained: Sequence[Trial]) -> bool:
+    """Whether the answer raises for some numbers of axes, always, and for the others never."""
+    raising = {np.ndim(trial.case.args[0]) for trial in unexplained}
+    return all(trial.reply.error for trial in unexplained) and not any(
+        np.ndim(trial.case.args[0]) in raising for trial in trials if not trial.reply.error
+    )
+
+
+def _sound_groups(exercise: Definition, slip: Slip, trials: Sequence[Trial]) -> int:
+    if len(slip.mistakes) > 1 or slip.fundamental:
+        return 0
+    spoilt = {t.case.group for t in trials if not t.passed and not _fits(exercise, (slip,), t)}
+    return len({trial.case.group for trial in trials} - spoilt)
+
+
+def _is_evidence(trial: Trial) -> bool:
+    # Where NumPy gives inf or NaN, plain Python raises.
+    return trial.actual is not None or trial.reply.error.startswith(("Overflow", "ZeroDivision"))
+
+
+def _mistakes(theory: Theory) -> list[Mistake]:
+    return [mistake for slip in theory for mistake in slip.mistakes]
+
+
+def _extend(
+    exercise: Definition, theories: list[Theory], pool: list[Slip], trials: list[Trial]
+) -> list[Theory]:
+    for count in range(_AT_ONCE + 1):
+        wider = ((*theory, *more) for theory in theories for more in combinations(pool, count))
+        fitting = [
+            theory
+            for theory in wider
+            if _is_consistent(theory) and all(_fits(exercise, theory, t) for t in trials)
+        ]
+        if fitting:
+            fewest = min(len(_mistakes(theory)) for theory in fitting)
+            return [theory for theory in fitting if len(_mistakes(theory)) == fewest]
+    return []
+
+
+def _is_consistent(theory: Theory) -> bool:
+    steps = [step for slip in theory for step in slip.steps]
+    return len(steps) == len(set(steps))
+
+
+def _predict(exercise: Definition, theory: Theory, case: Case) -> Array | None:
+    return exercise.predicted(theory, case)
+
+
+# Nearly every theory falls at the first public case, which is the same for a whole class.
+remembered = lru_cache(maxsize=4096)(_predict)
+
+
+def _fits(exercise: Definition, theory: Theory, trial: Trial) -> bool:
+    if not theory:
+        return trial.passed
+    predict = remembered if trial.public else _predict
+    predicted, actual = predict(exercise, theory, trial.case), trial.actual
+    if predicted is None:
+        return actual is None
+    broken = ~np.isfinite(predicted)
+    if trial.reply.error.startswith("Overflow"):
+        return exercise.predicted(theory, trial.case, overflow="raise") is None
+    if actual is None:
+        return _is_evidence(trial) and bool(broken.any())
+    if actual.shape != predicted.shape:
+        return False
+    if not broken.any():
+        return bool(close(actual, predicted, trial.case.tolerance).all())
+    # Code meets 0/0 in many ways, so such a row need only be wrong. The other rows must match.
+    rows = broken.any(axis=-1) if broken.ndim else broken
+    if actual.shape != trial.expected.shape or rows.all():
+        return bool(np.array_equal(np.isfinite(actual), ~broken))
+    # But an exp out of range leaves inf, NaN or a row of zeros, which clipping does not.
+    blames_exp = any(slip.overflows for slip in theory)
+    if blames_exp and np.isfinite(actual).all() and actual[rows].any(axis=-1).all():
+        return False
+    right = close(actual, trial.expected, trial.case.tolerance).all(axis=-1)
+    matching = close(actual, predicted, trial.case.tolerance).all(axis=-1)
+    return bool(np.where(rows, ~right, matching).all())
+
+
+def _probe(
+    exercise: Definition, theories: list[Theory], run: Callable[[Case], Array | None]
+) -> list[Theory]:
+    """The theories that put NaN where the answer does, on inputs that hold an infinity."""
+    for case in exercise.probes():
+        actual = run(case)
+        if actual is None:
+            return []
+        theories = [
+            theory
+            for theory in theories
+            if (predicted := _predict(exercise, theory, case)) is not None
+            and np.array_equal(np.isfinite(predicted), np.isfinite(actual))
+        ]
+    return theories

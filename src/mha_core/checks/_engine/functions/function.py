@@ -1,0 +1,62 @@
+"""An exercise whose answer is a function with one right result."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+from numpy.random import Generator
+
+from mha_core.checks._engine.exercise import Exercise, Secrets
+from mha_core.checks._engine.functions.cases import Case
+from mha_core.checks._engine.functions.definition import Definition
+from mha_core.checks._engine.functions.judging import judge_function
+from mha_core.checks._engine.result import Result
+from mha_core.checks._engine.workspace.protocol import Workspace
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Function(Definition, Exercise):
+    @property
+    def has_key(self) -> bool:
+        return self.inputs is not None
+
+    def with_inputs(self, inputs: Callable[[Generator], Sequence[Case]]) -> Self:
+        return replace(self, inputs=inputs)
+
+    def examples(self) -> Sequence[Case]:
+        return self.cases()
+
+    def check(self, name: str, workspace: Workspace) -> Result:
+        return judge_function(self, name, workspace, lambda answer: ())
+
+    def grade(self, name: str, workspace: Workspace, secrets: Secrets) -> Result:
+        def secret_cases(answer: str) -> Sequence[Case]:
+            keyed = self if answer == name else secrets.keys[answer]
+            assert isinstance(keyed, Function) and keyed.inputs
+            return keyed.inputs(secrets.rng)
+
+        return judge_function(self, name, workspace, secret_cases)
+
+    def recording(self) -> dict[str, Any]:
+        """The public cases, with what the reference and each single slip give on them."""
+        cases = self.cases()
+        return {
+            "kind": "function",
+            "parameters": list(self.parameters),
+            "cases": [vars(case) | {"kwargs": dict(case.kwargs)} for case in cases],
+            "expected": [self.expected(case) for case in cases],
+            "slips": [
+                {
+                    "group": group,
+                    "mistakes": [asdict(mistake) for mistake in slip.mistakes],
+                    "fundamental": slip.fundamental,
+                    "results": [self.predicted([slip], case) for case in cases],
+                }
+                for group, slips in self.slips.items()
+                for slip in slips
+            ],
+            "allowed": sorted(self.allowed),
+            "after": list(self.helpers),
+            "returns": list(self.returns),
+            "slip_credit": self.slip_credit,
+        }

@@ -1,0 +1,87 @@
+"""Putting a failed call into words."""
+
+import builtins
+from collections.abc import Sequence
+from textwrap import indent
+from typing import Any
+
+import numpy as np
+
+from mha_core._validation import Array
+from mha_core.checks._engine.functions.cases import Case, Trial
+from mha_core.checks._engine.replies import close, kind_of, short
+
+_FEW = 24  # the most numbers worth printing whole
+
+
+def show_trial(name: str, parameters: Sequence[str], trial: Trial, recipe: str = "") -> str:
+    """The call, and what went wrong. Of a secret case, only the shapes are told."""
+    case, reply = trial.case, trial.reply
+    if not trial.public:
+        kind = reply.error.partition(":")[0]
+        raised = f"raises {kind if hasattr(builtins, kind) else 'an error'}"
+        shapes = ", ".join(
+            f"{parameter} of shape {argument.shape}"
+            for parameter, argument in zip(parameters, case.args, strict=True)
+            if isinstance(argument, np.ndarray)
+        )
+        return (
+            f"`{name}` passes the visible cases of this kind ({case.group}), but "
+            f"{raised if reply.error else 'is wrong'} on others{shapes and f', with {shapes}'}. "
+            "It must work for any sizes and values."
+        )
+    lines = [*inputs(parameters, case), *_outcome(trial)]
+    closing = f"\n\nTo try this call yourself: `{recipe}`" if recipe else ""
+    return f"The smallest case that shows it ({case.group}):\n\n{block(lines)}{closing}"
+
+
+def block(lines: Sequence[str]) -> str:
+    return indent("\n".join(lines), "    ")
+
+
+def inputs(parameters: Sequence[str], case: Case) -> list[str]:
+    named = [*zip(parameters, case.args, strict=True), *case.kwargs.items()]
+    arrays = {name: value for name, value in named if isinstance(value, np.ndarray)}
+    rest = ", ".join(f"{name} = {value!r}" for name, value in named if name not in arrays)
+    if sum(array.size for array in arrays.values()) <= 2 * _FEW:
+        lines = [labelled(f"{name} = ", array) for name, array in arrays.items()]
+    else:
+        lines = [", ".join(f"{name}: shape {array.shape}" for name, array in arrays.items())]
+    return [*lines, rest] if rest else lines
+
+
+def labelled(label: str, array: Any, digits: int = 4) -> str:
+    text = np.array2string(
+        np.asarray(array),
+        formatter={
+            "float_kind": lambda number: f"{number + 0.0:.{digits if abs(number) < 999 else 12}g}"
+        },
+        separator=", ",
+        prefix=label,
+        max_line_width=100,
+        threshold=2 * _FEW,
+    )
+    return label + text.replace("\n\n", "\n")
+
+
+def _outcome(trial: Trial) -> list[str]:
+    reply, actual, expected = trial.reply, trial.actual, trial.expected
+    if reply.error or reply.unanswered:
+        return [f"raised {short(reply.error) or 'NotImplementedError'}"]
+    wanted = f"an array of shape {expected.shape}" if expected.ndim else "a single number"
+    if actual is None or actual.shape != expected.shape:
+        got = kind_of(reply.value if actual is None or not actual.ndim else actual)
+        return [f"expected {wanted}", f"yours is {got}"]
+    return _difference(actual, expected, trial.case.tolerance)
+
+
+def _difference(actual: Array, expected: Array, tolerance: float) -> list[str]:
+    where = ""
+    if expected.size > _FEW // 2 and expected.ndim > 1:
+        row = tuple(np.argwhere(~close(actual, expected, tolerance))[0][:-1].tolist())
+        actual, expected, where = actual[row], expected[row], f" at {list(row)}"
+    digits = 4 if not close(actual, expected, 1e-2).all() else 6
+    return [
+        labelled(f"expected{where}: ", expected, digits),
+        labelled(f"yours{where}:    ", actual, digits),
+    ]

@@ -1,0 +1,52 @@
+"""A question with fresh sizes, checked at once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.random import default_rng
+
+from mha_core._validation import InputError
+from mha_core.checks._engine.card import BLUE, LOOKS, Card, show_card
+from mha_core.checks._engine.question import questions
+from mha_core.checks._engine.session import question_name
+from mha_core.checks._engine.values.parts import Values
+from mha_core.checks._engine.workspace.local import LocalWorkspace
+
+
+@dataclass(frozen=True, repr=False)
+class Practice:
+    """A practice question. Show it, work it out, and give your numbers to `check`."""
+
+    text: str
+    _key: Values
+
+    def check(self, **answers: Any) -> None:
+        names = self._key.parts.keys()
+        if unknown := answers.keys() - names:
+            raise InputError(f"This question asks for {', '.join(names)}, not {min(unknown)}.")
+        workspace = LocalWorkspace({"check": dict.fromkeys(names, ...) | answers})
+        result = self._key.judge("check", workspace)
+        mark, words, colour = LOOKS[result.verdict]
+        show_card(Card(f"{mark} Practice: {words}", result.message, colour))
+
+    def _card(self) -> Card:
+        template = ", ".join(f"{name}=..." for name in self._key.parts)
+        how = f"Answer in another cell with `question.check({template})`."
+        return Card("Practice", f"{self.text}\n\n{how}", BLUE)
+
+    def __repr__(self) -> str:
+        return repr(self._card())
+
+    def _repr_html_(self) -> str:
+        return self._card()._repr_html_()
+
+
+def practice(question: str, seed: int | None = None) -> Practice:
+    """A new variant of a question, such as "b". The same seed gives the same variant."""
+    draws = {name: q.practice for name, q in questions().items() if q.practice}
+    if question_name(question) not in draws:
+        known = ", ".join(f'"{name}"' for name in draws)
+        raise InputError(f"There is practice for {known}, but not for {question!r}.")
+    if seed is not None and (not isinstance(seed, int) or seed < 0):
+        raise InputError(f"seed must be a whole number from 0 up, or left out, but is {seed!r}.")
+    return Practice(*draws[question_name(question)](default_rng(seed)))

@@ -1,0 +1,56 @@
+"""A built-in question, and finding them all."""
+
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from numpy.random import Generator
+
+from mha_core.checks._engine.exercise import Exercise
+from mha_core.checks._engine.values.parts import Values
+
+_FOLDER = "mha_core.checks._questions"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """The public half of a question, as a function of its sizes. Its module names it QUESTION."""
+
+    name: str  # as `sizes`, `set_sizes` and `practice` know it
+    exercises: Callable[[Any], Mapping[str, Exercise]]  # by the answer's name
+    sizes: Any = None  # the chapter's, as a frozen dataclass that refuses unfit ones
+    # By answer, the words of its prompt that state the sizes. A release swaps in its own sizes'.
+    wording: Callable[[Any], Mapping[str, Sequence[str]]] = lambda sizes: {}
+    practice: Callable[[Generator], tuple[str, Values]] | None = None  # a new text, and its key
+
+
+@cache
+def public_files() -> dict[str, ModuleType]:
+    """Each question's module, by the name that its key file has too."""
+    found = pkgutil.iter_modules(import_module(_FOLDER).__path__)
+    names = (module.name for module in found if not module.name.startswith("_"))
+    return {name: import_module(f"{_FOLDER}.{name}") for name in names}
+
+
+@cache
+def questions() -> dict[str, Question]:
+    return {file.QUESTION.name: file.QUESTION for file in public_files().values()}
+
+
+@cache
+def built_ins() -> dict[str, Exercise]:
+    """Every built-in exercise at the chapter's sizes, by the answer's name."""
+    return {
+        name: exercise
+        for question in questions().values()
+        for name, exercise in question.exercises(question.sizes).items()
+    }
+
+
+@cache
+def question_of(answer: str) -> Question | None:
+    return next((q for q in questions().values() if answer in q.exercises(q.sizes)), None)

@@ -1,0 +1,43 @@
+"""An instructor's own exercise, packed into its release so that it can be checked at once."""
+
+import base64
+import json
+import zlib
+from collections.abc import Callable
+
+from mha_core._validation import InputError
+from mha_core.checks._engine.exercise import Exercise
+from mha_core.checks._engine.functions.recorded import RecordedFunction
+from mha_core.checks._engine.values.ordering import Ordering
+from mha_core.checks._engine.values.parts import Values
+from mha_core.checks._engine.workspace.plain import from_json, to_json
+
+# Students' notebooks hold these names, so they never change.
+_KINDS: dict[str, Callable[..., Exercise]] = {
+    "function": RecordedFunction.of,
+    "ordering": Ordering.of,
+    "values": Values.of,
+}
+_MOST_CHARACTERS = 200_000
+
+
+def pack(exercise: Exercise) -> str:
+    text = json.dumps(to_json(exercise.recording()))
+    packed = base64.b64encode(zlib.compress(text.encode(), 9)).decode()
+    if len(packed) > _MOST_CHARACTERS:
+        raise InputError(
+            f"Its visible cases would put {len(packed) // 1000} kB into each notebook, and the "
+            f"limit is {_MOST_CHARACTERS // 1000} kB. Draw smaller inputs."
+        )
+    return packed
+
+
+def unpack(packed: str) -> Exercise:
+    try:
+        recording = json.loads(zlib.decompress(base64.b64decode(packed)), object_hook=from_json)
+        return _KINDS[recording.pop("kind")](**recording)
+    except (ValueError, TypeError, KeyError, zlib.error):
+        raise InputError(
+            "The text after `recorded=` is damaged, or is for a later version of mha_core. "
+            "Copy this cell again from the notebook as it was handed out."
+        ) from None

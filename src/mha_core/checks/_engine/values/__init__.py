@@ -1,0 +1,1 @@
+"""Answers that are values: numbers, expressions, choices, orderings, and parts of those."""

@@ -1,0 +1,176 @@
+"""Judging the parts of an answer against their key. No message tells an expected value."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from math import nan
+from typing import Any, Self
+
+import numpy as np
+from numpy.random import Generator
+
+from mha_core.checks._engine.exercise import Exercise, Secrets
+from mha_core.checks._engine.replies import scored, told
+from mha_core.checks._engine.result import Mistake, Result
+from mha_core.checks._engine.values.arithmetic import Expression
+from mha_core.checks._engine.values.forms import Filled, Form
+from mha_core.checks._engine.values.readers import Reader
+from mha_core.checks._engine.workspace.protocol import Workspace
+
+EXACT = 1e-13  # only the noise of floating point
+_POINTS = 8  # two expressions are equivalent if they agree at this many secret points
+
+
+@dataclass(frozen=True)
+class Own:
+    """The student's other values: `own["part"]`, `own["answer", "part"]`, or a symbol's.
+
+    One that is missing, or is no positive number of a sane size, is NaN: nothing follows from it.
+    """
+
+    values: Mapping[str, Any]
+    earlier: Callable[[str], Mapping[str, Any]] = lambda answer: {}
+
+    def __getitem__(self, key: Any) -> Any:
+        values, part = (self.earlier(key[0]), key[1]) if type(key) is tuple else (self.values, key)
+        value = values.get(str(part), nan)
+        if isinstance(value, str):
+            return value
+        return np.asarray(value)[()] if np.all((value > 0) & (value < 1e15)) else np.float64(nan)
+
+
+@dataclass(frozen=True)
+class Part:
+    reader: Reader
+    expected: Any = ...  # a choice, a number or an Expression; the dots where the key is withheld
+    mistakes: Sequence[tuple[Any, Mistake]] = ()  # the value of each, or a function of Own
+    tolerance: float = EXACT  # relative
+    follows: Callable[[Own], Any] | None = None  # the value, given the student's earlier ones
+    rests_on: Collection[str] = ()  # those earlier ones, where they are parts of this answer
+
+    def matches(self, value: Any, target: Any, own: Own | None = None) -> bool:
+        if isinstance(target, str) or isinstance(value, str):
+            return isinstance(value, str) and value == target
+        with np.errstate(all="ignore"):
+            wanted = np.asarray(target(own) if callable(target) else target, dtype=float)
+            error = np.abs(value - wanted)
+            return bool(np.all(np.isfinite(error) & (error <= self.tolerance * np.abs(wanted))))
+
+    def mistake(self, value: Any, own: Own) -> Mistake | None:
+        """The known mistake that gives this value, if only one does."""
+        fitting = {mistake for target, mistake in self.mistakes if self.matches(value, target, own)}
+        return fitting.pop() if len(fitting) == 1 else None
+
+    def at(self, point: Mapping[str, Any]) -> Self:
+        mistakes = [(_at(target, point), mistake) for target, mistake in self.mistakes]
+        return replace(self, expected=_at(self.expected, point), mistakes=mistakes)
+
+
+@dataclass(frozen=True, eq=False)
+class Values(Exercise):
+    """An answer made of one or more parts, each worth an equal share."""
+
+    keyed = True
+
+    parts: Mapping[str, Part]
+    allowed: Collection[str] | None  # library calls; None allows all
+    section: str = ""  # what to reread after a mistake that is not known
+    by: str = ""  # what the parts' names are values of, if they are numbers
+    after: Mapping[str, "Values"] = field(default_factory=dict)  # answers that it follows from
+    draw: Callable[[Generator], Mapping[str, float]] | None = None  # one point for the symbols
+    point: Mapping[str, Any] = field(default_factory=dict)  # see `at`
+
+    @classmethod
+    def of(cls, readers: Mapping[str, Any], allowed: Collection[str] | None, by: str) -> Self:
+        return cls({name: Part(Reader(*r)) for name, r in readers.items()}, allowed, by=by)
+
+    def recording(self) -> dict[str, Any]:
+        readers = {name: [p.reader.kind, p.reader.options] for name, p in self.parts.items()}
+        allowed = None if self.allowed is None else sorted(self.allowed)
+        return {"kind": "values", "readers": readers, "allowed": allowed, "by": self.by}
+
+    @property
+    def has_key(self) -> bool:
+        return all(part.expected is not ... for part in self.parts.values())
+
+    @property
+    def form(self) -> Form:
+        return Form({name: part.reader for name, part in self.parts.items()}, self.allowed, self.by)
+
+    def with_key(self, key: "Values") -> Self:
+        return replace(self, parts=key.parts, draw=key.draw, after=key.after)
+
+    def at(self, **point: Any) -> Self:
+        """The same key for numbers: its expressions at this point, or at arrays of points."""
+        number = Reader("number")
+        parts = {name: replace(p.at(point), reader=number) for name, p in self.parts.items()}
+        return replace(self, parts=parts, point=point)
+
+    def check(self, name: str, workspace: Workspace) -> Result:
+        return self.form.check(name, workspace)
+
+    def grade(self, name: str, workspace: Workspace, secrets: Secrets) -> Result:
+        symbols = {s: None for part in self.parts.values() for s in part.reader.symbols}
+        draw = self.draw or (lambda rng: {symbol: int(rng.integers(5, 90)) for symbol in symbols})
+        points = [draw(secrets.rng) for _ in range(_POINTS if symbols else 0)]
+        at = {symbol: np.array([point[symbol] for point in points]) for symbol in symbols}
+        return replace(self, point=at).judge(name, workspace)
+
+    def judge(self, name: str, workspace: Workspace) -> Result:
+        filled = self.form.fill(name, workspace.read(name))
+        if isinstance(filled, Result):
+            return filled
+
+        @cache
+        def earlier(answer: str) -> Mapping[str, Any]:
+            found = self.after[answer].form.fill(answer, workspace.read(answer))
+            return {} if isinstance(found, Result) else found.values
+
+        return self.judge_filled(filled, earlier=earlier)
+
+    def judge_filled(
+        self,
+        filled: Filled,
+        case: str = "",
+        earlier: Callable[[str], Mapping[str, Any]] = lambda answer: {},
+    ) -> Result:
+        """The verdict on values that have been read. `case` is shown if one is wrong."""
+        values = {name: _at(value, self.point) for name, value in filled.values.items()}
+        own, form, count = Own({**self.point, **values}, earlier), self.form, len(self.parts)
+        lines, mistakes, unexplained = [], [], set[str]()
+        earned = 0
+        for name, part in self.parts.items():
+            if name not in values:
+                lines.append(filled.problems[name])
+                continue
+            value, label, part = values[name], form.label(name), part.at(self.point)
+            is_derived = len(unexplained & {*part.rests_on}) < 2
+            if part.matches(value, part.expected):
+                lines.append(f"{label} is right.")
+                earned += 1
+            elif part.follows and is_derived and part.matches(value, part.follows, own):
+                lines.append(
+                    f"{label} is off only because of an earlier slip, so it keeps its credit."
+                )
+                earned += 1
+            elif mistake := part.mistake(value, own):
+                lines.append(
+                    f"{label} is not right" + (f": {mistake.title}." if count > 1 else ".")
+                )
+                mistakes.append(mistake)
+            else:
+                lines.append(f"{label} is not right.")
+                unexplained.add(name)
+
+        paragraphs = ["\n".join(lines), *map(told, dict.fromkeys(mistakes))]
+        if mistakes or unexplained:
+            paragraphs.append(case)
+        if unexplained and self.section:
+            paragraphs.append(f"Reread section {self.section}.")
+        if 0 < earned < count:
+            paragraphs.append(f"Credit for {earned} of {count} parts.")
+        return scored(earned / count, paragraphs, mistakes)
+
+
+def _at(value: Any, point: Mapping[str, Any]) -> Any:
+    return value.at(point) if isinstance(value, Expression) else value

@@ -1,0 +1,1 @@
+"""Reaching an answer, in this process or in another."""

@@ -1,0 +1,124 @@
+"""Turning whatever an answer holds into plain data, within limits."""
+
+import base64
+import sys
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+BLANK = "..."  # the dots of a template, left as they were
+MAX_NUMBERS = 200_000
+MAX_TEXT = 2_000
+MAX_DEPTH = 8
+
+
+class NotPlainError(Exception):
+    """Why a value cannot be an answer."""
+
+
+def plain(value: Any) -> Any:
+    """A copy of `value` as plain data."""
+    return _Copier().copy(value, MAX_DEPTH)
+
+
+def is_tensor(value: Any) -> bool:
+    # Whoever made a tensor has imported torch already.
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def to_json(value: Any) -> Any:
+    """Plain data in a form that JSON can hold. `from_json`, as an object hook, undoes it."""
+    if isinstance(value, np.ndarray):
+        data = base64.b64encode(value.tobytes()).decode("ascii")
+        return {"array": [value.dtype.str, value.shape, data]}
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, dict):
+        return {"dict": [[to_json(key), to_json(item)] for key, item in value.items()]}
+    if isinstance(value, tuple):
+        return {"tuple": [to_json(item) for item in value]}
+    if isinstance(value, list):
+        return [to_json(item) for item in value]
+    return value
+
+
+def from_json(tagged: dict[str, Any]) -> Any:
+    ((kind, content),) = tagged.items()
+    if kind != "array":
+        return {"dict": dict, "tuple": tuple}[kind](content)
+    dtype, shape, data = content
+    if np.dtype(dtype).kind not in "biufc":
+        raise ValueError(f"not a numeric array: {dtype}")
+    return np.frombuffer(bytearray(base64.b64decode(data)), dtype).reshape(shape)
+
+
+class _Copier:
+    def __init__(self) -> None:
+        self._room = MAX_NUMBERS
+
+    def copy(self, value: Any, depth: int) -> Any:
+        self._take(1 if depth else MAX_NUMBERS + 1)
+        if value is None or value is ...:
+            return None if value is None else BLANK
+        if isinstance(value, bool | np.bool_):
+            return bool(value)
+        if isinstance(value, Integral):
+            if int(value).bit_length() > 1000:
+                raise NotPlainError("an integer that is far too large")
+            return int(value)
+        if isinstance(value, Real | Decimal):
+            return float(value)
+        if isinstance(value, str):
+            return "".join(value[:MAX_TEXT])
+        if type(value).__module__.startswith("sympy.") and hasattr(value, "is_number"):
+            return float(value) if value.is_number else str(value)[:MAX_TEXT]
+        if is_tensor(value):
+            self._take(value.numel(), keep=False)
+            tensor = value.detach().cpu()
+            value = (tensor.double() if tensor.is_floating_point() else tensor).numpy()
+        if hasattr(value, "__array__") and not isinstance(value, type):
+            return self._array(np.asarray(value), depth)
+        return self._container(value, depth - 1)
+
+    def _array(self, array: Any, depth: int) -> Any:
+        self._take(array.size)
+        if array.dtype.kind not in "biuf":
+            return self.copy(array.tolist(), depth - 1)
+        array = np.array(array, dtype=np.float64 if array.dtype.kind == "f" else None, order="C")
+        return array if array.ndim else array.item()
+
+    def _container(self, value: Any, depth: int) -> Any:
+        nn = sys.modules.get("torch.nn")
+        if nn and isinstance(value, nn.MultiheadAttention):
+            value = _settings(value)
+        if isinstance(value, Mapping):
+            return {str(self.copy(k, depth)): self.copy(v, depth) for k, v in value.items()}
+        if isinstance(value, set | frozenset) and len(value) > 1:
+            raise NotPlainError("a set, which has no order: use a list, in square brackets")
+        if isinstance(value, Iterable) and not isinstance(value, bytes):
+            items = [self.copy(item, depth) for item in value]
+            return tuple(items) if isinstance(value, tuple) else items
+        raise NotPlainError(f"an object of type {type(value).__name__}")
+
+    def _take(self, amount: int, keep: bool = True) -> None:
+        if amount > self._room:
+            raise NotPlainError(f"more than {MAX_NUMBERS:,} numbers, or lists nested too deeply")
+        self._room -= amount if keep else 0
+
+
+def _settings(module: Any) -> dict[str, Any]:
+    """All that decides what a torch.nn.MultiheadAttention computes."""
+    return {
+        "type": "MultiheadAttention",
+        "num_heads": module.num_heads,
+        "batch_first": bool(module.batch_first),
+        "dropout": module.dropout if module.training else 0.0,
+        "extra_keys": module.bias_k is not None or bool(module.add_zero_attn),
+        "in_proj_weight": module.in_proj_weight,
+        "in_proj_bias": module.in_proj_bias,
+        "out_proj_weight": module.out_proj.weight,
+        "out_proj_bias": module.out_proj.bias,
+    }

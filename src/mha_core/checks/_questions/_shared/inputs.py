@@ -1,0 +1,65 @@
+"""Inputs for attention code, by group. The logits have a spread near 1 unless said."""
+
+from math import sqrt
+
+import numpy as np
+from numpy.random import Generator
+
+from mha_core._validation import Array
+from mha_core.checks import Case
+
+SINGLE = "one sequence"
+BATCH = "one batch axis"
+BATCHES = "several batch axes"
+CROSS = "different numbers of queries and keys"
+EDGES = "axes of length 1"
+CAUSAL = "the causal mask"
+CAUSAL_BATCH = "the causal mask in a batch"
+LARGE = "large logits"
+
+LARGE_TOLERANCE = 2e-3  # float32 holds a logit of 1000 to four decimals only
+
+
+def normal(rng: Generator, *shape: int) -> Array:
+    """Rounded, so that a failing case is easy to read and to type."""
+    return rng.normal(size=shape).round(1)
+
+
+def weights(rng: Generator, d: int, *widths: int) -> list[Array]:
+    return [(rng.normal(size=(d, width)) / sqrt(d)).round(2) for width in widths]
+
+
+def levels(T: int) -> Array:
+    """Rows far above zero, at zero and far below: no one shift suits them all."""
+    return np.resize([1.0, 0.0, -1.0], T)
+
+
+def layer(
+    rng: Generator, group: str, *shape: int, h: int, h_kv: int | None = None, **flags: bool
+) -> Case:
+    """`shape` is that of x. With `h_kv` the case is for gqa, and without it for mha."""
+    *_, T, d = shape
+    d_h, sizes = d // h, (h,) if h_kv is None else (h, h_kv)
+    d_kv = d_h * sizes[-1]
+    x, (w_q, w_k, w_v, w_o) = normal(rng, *shape), weights(rng, d, d, d_kv, d_kv, d)
+    if flags.get("causal"):
+        x[..., 1, :] = 0  # A score of 0 must not be taken for a masked one.
+    if group != LARGE:
+        return Case(group, (x, w_q, w_k, w_v, w_o, *sizes), flags)
+    # In each head, the first feature is 50 in every key, and 50, 0 or −50 in a query.
+    x[..., 0], x[..., 1] = levels(T), 1
+    w_q[:, ::d_h] = w_k[:, ::d_h] = 0
+    w_q[0, ::d_h] = w_k[1, ::d_h] = 50
+    return Case(group, (x, w_q, w_k, w_v, w_o, *sizes), flags, LARGE_TOLERANCE)
+
+
+def layer_probes(h_kv: int | None = None) -> list[Case]:
+    """The same for a layer, where the key overflows. The first case is the control."""
+    cases = []
+    for gain in (0, 1e200):
+        case = layer(np.random.default_rng(0), CAUSAL, 1, 3, 8, h=4, h_kv=h_kv, causal=True)
+        x, w_q, w_k, w_v = case.args[:4]
+        x[..., 0] = 0, 0, 1e200
+        w_q[0], w_k[0], w_v[0] = 0, gain, 0
+        cases.append(case)
+    return cases

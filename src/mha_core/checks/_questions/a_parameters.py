@@ -1,0 +1,118 @@
+"""Self-test (a): the parameter count."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from mha_core.checks import (
+    Mistake,
+    expression,
+    parts,
+)
+from mha_core.checks._engine.exercise import Property
+from mha_core.checks._engine.functions.showing import block
+from mha_core.checks._engine.question import Question
+from mha_core.checks._engine.result import Result
+from mha_core.checks._engine.values.forms import Filled
+from mha_core.checks._engine.values.parts import Values
+from mha_core.checks._engine.workspace.protocol import Workspace
+from mha_core.checks._questions._shared import counting, sections
+from mha_core.checks._questions._shared.counting import BIASES, GROWS, NO_W_O, SYMBOLS
+from mha_core.checks._questions._shared.returned import fails_elsewhere
+
+ONE_MATRIX = Mistake(
+    "one_projection",
+    "Only one of a head's matrices is counted",
+    "A head makes its queries, its keys and its values with separate weights.",
+    sections.PARAMETERS,
+    "HeadSplitter",
+)
+NARROW_INPUT = Mistake(
+    "head_reads_a_slice",
+    "A head's matrix is counted as d_h × d_h",
+    "That would let a head read only a slice of each token. Every head reads all d features.",
+    sections.PACKED,
+    "HeadSplitter",
+)
+
+_SIZES = [(12, 2), (8, 1), (30, 5), (768, 12)]  # d, h
+_count = partial(expression, symbols=SYMBOLS)
+_COUNTS = parts(
+    {
+        "one_head": _count(
+            "3 d d_h", mistakes={GROWS: "3 d²", ONE_MATRIX: "d d_h", NARROW_INPUT: "3 d_h²"}
+        ),
+        "qkv": _count(
+            "3 d²",
+            mistakes={GROWS: "3 h d²", ONE_MATRIX: "d²"},
+            follows=lambda own: own["h"] * own["one_head"],
+        ),
+        "total": _count(
+            "4 d²",
+            mistakes={
+                GROWS: ["4 h d²", "(3 h + 1) d²", "(3 + h) d²"],
+                NO_W_O: ["3 d²", lambda own: own["qkv"]],
+                BIASES: "4 d² + 4 d",
+            },
+            follows=lambda own: own["qkv"] + own["d"] ** 2,
+        ),
+    },
+    section=sections.PARAMETERS,
+)
+
+
+def counts(d: Any, h: Any) -> Values:
+    """The three counts for these sizes, or for arrays of sizes."""
+    return _COUNTS.at(d=d, h=h, d_h=d // h)
+
+
+def _judge_counts(name: str, workspace: Workspace, secret_sizes: Sequence[Any]) -> Result:
+    sizes = [*_SIZES, *secret_sizes]
+    d, h = np.transpose(sizes)
+    key = counts(d, h)
+    answers: list[Filled] = []
+    for pair in sizes:
+        filled = key.form.fill(name, workspace.call(name, pair))
+        if isinstance(filled, Result):
+            return filled
+        answers.append(filled)
+    problems = {part: text for filled in answers for part, text in filled.problems.items()}
+    values = {
+        part: np.array([filled.values[part] for filled in answers])
+        for part in key.parts
+        if part not in problems
+    }
+    wrong = [
+        f"d = {d[n]}, h = {h[n]}: {label} should be {part.expected[n]:.0f}, not {value:.12g}"
+        for n in range(len(_SIZES))
+        for label, part in key.parts.items()
+        if label in values and not part.matches(value := values[label][n], part.expected[n])
+    ]
+    return key.judge_filled(Filled(values, problems), block(wrong[:1]) or fails_elsewhere(name))
+
+
+def _practice(rng: Generator) -> tuple[str, Values]:
+    d, h, _ = counting.practice_heads(rng)
+    text = (
+        f"A layer has d = {d} and h = {h}, and no biases. How many parameters are in one head's "
+        "W_Q, W_K and W_V (`one_head`), in those of all heads (`qkv`), and in the layer (`total`)?"
+    )
+    return text, counts(d, h)
+
+
+COUNTS = Property(_judge_counts)
+DERIVATION = parts(
+    {
+        **dict.fromkeys(("one_matrix", "all_heads", "w_o", "biases"), _count(...)),
+        "full_width": expression(..., symbols=("d", "h")),
+    },
+    section=sections.PARAMETERS,
+)
+QUESTION = Question(
+    name="a",
+    exercises=lambda sizes: {"a_counts": COUNTS, "a_derivation": DERIVATION},
+    practice=_practice,
+)

@@ -1,0 +1,102 @@
+"""`implement`, step 4: scaled dot-product attention."""
+
+from dataclasses import replace
+from functools import partial
+from math import sqrt
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator, default_rng
+
+import mha_core
+from mha_core._validation import Array
+from mha_core.checks import (
+    Case,
+    Slip,
+    function,
+)
+from mha_core.checks._engine.question import Question
+from mha_core.checks._engine.workspace import libraries
+from mha_core.checks._questions._shared import inputs, slips
+from mha_core.checks._questions._shared import mistakes as known
+from mha_core.checks._questions._shared.inputs import (
+    BATCH,
+    BATCHES,
+    CAUSAL,
+    CAUSAL_BATCH,
+    CROSS,
+    LARGE,
+    SINGLE,
+)
+from mha_core.checks._questions._shared.steps import Steps
+from mha_core.checks._questions.heads import MERGE
+
+
+def draw_case(
+    rng: Generator, group: str, *shape: int, d_v: int, S: int | None = None, **flags: bool
+) -> Case:
+    """`shape` is that of q."""
+    *batch, T, d_h = shape
+    q, k, v = (
+        inputs.normal(rng, *shape),
+        inputs.normal(rng, *batch, S or T, d_h),
+        inputs.normal(rng, *batch, S or T, d_v),
+    )
+    if flags.get("causal"):
+        q[..., 1, :] = 0  # A score of 0 must not be taken for a masked one.
+    if group == CAUSAL_BATCH:
+        v[..., -1, :] *= 1e6  # Even a small leak from the future then shows.
+    if group != LARGE:
+        return Case(group, (q, k, v), flags)
+    q[..., 0], k[..., 0] = 50 * inputs.levels(T), 50
+    return Case(group, (q, k, v), flags, inputs.LARGE_TOLERANCE)
+
+
+def _examples() -> list[Case]:
+    case = partial(draw_case, default_rng(2))
+    return [
+        case(SINGLE, 3, 2, d_v=1),
+        case(SINGLE, 4, 3, d_v=3, causal=False),
+        case(CROSS, 2, 3, d_v=5, S=4),
+        case(BATCH, 2, 3, 4, d_v=5),
+        case(BATCHES, 2, 3, 4, 5, d_v=6),
+        case(BATCHES, 1, 2, 1, 3, d_v=4, S=5),
+        case(CAUSAL, 3, 2, d_v=4, causal=True),
+        case(CAUSAL_BATCH, 2, 3, 4, 5, d_v=6, causal=True),
+        case(LARGE, 3, 2, d_v=4),
+    ]
+
+
+def _probes() -> list[Case]:
+    """An infinite last key. A mask that multiplies makes NaN of it, and one that fills does not."""
+    case = draw_case(default_rng(0), CAUSAL, 1, 3, 2, d_v=4, causal=True)
+    case.args[1][..., -1, :] = np.inf
+    return [case]
+
+
+def _model(q: Array, k: Array, v: Array, causal: bool = False, **steps: Any) -> Array:
+    return Steps(**steps).attention(q, k, v, causal)
+
+
+ATTENTION = replace(
+    function(
+        mha_core.attention,
+        ...,
+        examples=_examples,
+        after=[MERGE],
+        model=_model,
+        slips={
+            SINGLE: [
+                *slips.ATTENDING,
+                Slip(known.SCALE_OTHER_AXIS, temperature=lambda n: sqrt(n.d_v)),
+            ],
+            BATCH: [*slips.BATCHING, *slips.INNER_AXES, slips.SCALE_BY_D],
+            CAUSAL: slips.MASKING,
+            LARGE: slips.SHIFTING,
+        },
+        slip_credit=0.5,
+    ),
+    ready_made=libraries.calls(["attention", "attention_weights", libraries.ATTENTION]),
+    probes=_probes,
+)
+QUESTION = Question(name="attention", exercises=lambda sizes: {"attention": ATTENTION})

@@ -1,0 +1,278 @@
+"""Self-test (b): head widths, temperatures and saturation."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from math import log, nan, sqrt
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator, default_rng
+
+from mha_core import InputError, head_width
+from mha_core._validation import Array
+from mha_core.checks import (
+    Case,
+    Mistake,
+    Slip,
+    choice,
+    expression,
+    function,
+    number,
+    parts,
+)
+from mha_core.checks._engine.exercise import Exercise, Property
+from mha_core.checks._engine.functions.showing import block
+from mha_core.checks._engine.question import Question
+from mha_core.checks._engine.replies import scored, told
+from mha_core.checks._engine.result import Result
+from mha_core.checks._engine.values.parts import Values
+from mha_core.checks._engine.workspace import libraries
+from mha_core.checks._engine.workspace.protocol import Workspace
+from mha_core.checks._questions._shared import counting, inputs, sections, slips
+from mha_core.checks._questions._shared.counting import SYMBOLS
+from mha_core.checks._questions._shared.returned import arrays_in, fails_elsewhere
+from mha_core.checks._questions._shared.steps import Steps
+from mha_core.checks._questions.attention import ATTENTION
+
+NO_ROOT = Mistake(
+    "temperature_no_root",
+    "d_h is given for the temperature",
+    "A sum of 4 independent terms has 4 times their variance, but only twice their spread, and "
+    "it is the spread that the divisor cancels.",
+    sections.TEMPERATURE,
+    "Temperature",
+)
+RECIPROCAL = Mistake(
+    "temperature_reciprocal",
+    "The other convention for temperature",
+    "You gave the number that the logits are multiplied by. Here the temperature is the number "
+    "that they are divided by, so a higher one gives a flatter softmax.",
+    sections.TEMPERATURE,
+    "Temperature",
+)
+MODEL_WIDTH = Mistake(
+    "temperature_from_d",
+    "The model's width is used for the head's",
+    "A head's dot product runs over that head's features only, so the answer depends on h.",
+    sections.TEMPERATURE,
+    "Temperature",
+)
+VARIANCE_AS_SPREAD = Mistake(
+    "variance_as_spread",
+    "The variance is used as the standard deviation",
+    "N(0, 1/d) names the variance, but NumPy and torch ask for the standard deviation. Asking "
+    "for 1/4 gives a variance of 1/16.",
+    sections.TEMPERATURE,
+)
+SPREAD = Mistake(
+    "spread_for_variance",
+    "The standard deviation is returned for the variance",
+    "Logits of ±2 have a standard deviation of 2 and a variance of 4.",
+    sections.TEMPERATURE,
+    "Temperature",
+)
+ENTROPY = Mistake(
+    "entropy_units",
+    "The entropy is on another scale",
+    "It is in bits, has the wrong sign, or is summed or averaged over the wrong things. Uniform "
+    "weights over 4 keys have an entropy of ln 4 = 1.39 nats, however many queries there are.",
+    sections.TEMPERATURE,
+    "Temperature",
+)
+FLAG_IGNORED = Mistake(
+    "scaled_ignored",
+    "`scaled=False` changes nothing",
+    "The logits are divided by the temperature either way, so there is nothing to compare.",
+    sections.TEMPERATURE,
+    "Temperature",
+)
+VARIANCE_LATE = Mistake(
+    "variance_before_scaling",
+    "The variance is measured before the scaling",
+    "It should describe the logits that go into the softmax.",
+    sections.TEMPERATURE,
+    "Temperature",
+)
+
+SCALED, UNSCALED = "with the scaling", "without the scaling"
+_DRAW_SIZES = [(200, 64, 100, 0), (320, 40, 64, 1)]  # d, d_h, T, seed
+_DRAWING = libraries.BY_HAND - libraries.calls(["random_weights"])
+
+
+@dataclass(frozen=True)
+class Sizes:
+    d: int = 4096
+    heads: tuple[int, ...] = (8, 32, 128)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.heads, tuple) or len(self.heads) != 3:
+            raise InputError(
+                f"heads must be three numbers, as (8, 32, 128), but is {self.heads!r}."
+            )
+        widths = sorted(head_width(self.d, h) for h in self.heads)
+        # Or "the most saturated" and "about the same" would have no one right answer.
+        if widths[0] < 8 or any(2 * narrow > wide for narrow, wide in pairwise(widths)):
+            raise InputError(
+                f"These sizes give heads of width {widths}. Choose them so that each is 8 or "
+                "more, and at least twice as wide as the next."
+            )
+
+
+def _wording(sizes: Sizes) -> dict[str, list[str]]:
+    one, two, three = sizes.heads
+    return {
+        "b_widths": [
+            f"$d = {sizes.d}$, and you try $h = {one}$, ${two}$ and ${three}$",
+            f"{{{one}: ..., {two}: ..., {three}: ...}}",
+        ],
+        "b_conclusion": [f"`{one}`, `{two}` or `{three}`"],
+    }
+
+
+def width(d: int, h: int) -> Values:
+    return number(head_width(d, h), mistakes={MODEL_WIDTH: d})
+
+
+def temperature(d: int, h: int, width_part: Any) -> Values:
+    """`width_part` says where the student's own d_h stands, for the temperature to follow from."""
+    d_h = head_width(d, h)
+    return number(
+        sqrt(d_h),
+        tolerance=counting.ROUNDED,
+        mistakes={NO_ROOT: d_h, RECIPROCAL: 1 / sqrt(d_h), MODEL_WIDTH: sqrt(d)},
+        follows=lambda own: sqrt(own[width_part]) if own[width_part] > 1 else nan,
+    )
+
+
+def _practice(rng: Generator) -> tuple[str, Values]:
+    d, h, _ = counting.practice_heads(rng)
+    text = (
+        f"A layer has d = {d} and h = {h}. Give `d_h`, and to within 1% the `temperature`, which "
+        "is the number that the logits are divided by."
+    )
+    key = {"d_h": width(d, h), "temperature": temperature(d, h, "d_h")}
+    return text, parts(key, section=sections.TEMPERATURE)
+
+
+def _judge_draw(name: str, workspace: Workspace, secret_sizes: Sequence[Any]) -> Result:
+    """Each array holds over 12,000 numbers, so every limit is 9 standard errors away or more."""
+    for index, (d, d_h, T, seed) in enumerate([*_DRAW_SIZES, *secret_sizes]):
+        call = f"With d = {d}, d_h = {d_h} and T = {T}" if index < len(_DRAW_SIZES) else ""
+        shapes = {"x": (T, d), "w_q": (d, d_h), "w_k": (d, d_h)}
+        arrays = arrays_in(name, workspace.call(name, (d, d_h, T, seed)), shapes, call, _DRAWING)
+        if isinstance(arrays, Result):
+            return arrays
+        faults, mistakes = [], []
+        with np.errstate(all="ignore"):
+            for part, array, variance in zip(shapes, arrays, (1, 1 / d, 1 / d), strict=True):
+                if fault := _distribution_fault(array, variance):
+                    faults.append(f"{part} {fault}")
+                    if not _distribution_fault(array, variance**2):
+                        mistakes.append(VARIANCE_AS_SPREAD)
+            if not faults:
+                faults = _shared_numbers(dict(zip(shapes, arrays, strict=True)))
+        if faults:
+            shown = [f"{call}:", block(faults)] if call else [fails_elsewhere(name)]
+            return scored(0, [*map(told, set(mistakes)), *shown], mistakes)
+    return scored(1, ["The three arrays have the right shapes and distributions."])
+
+
+def _distribution_fault(array: Array, variance: float) -> str:
+    standard = array / sqrt(variance)
+    if not (abs(standard.mean()) < 0.1 and abs(standard.var() - 1) < 0.125):
+        found = f"mean {array.mean():.2g} and variance {array.var():.2g}"
+        return f"has {found}; expected 0 and {variance:.2g}"
+    return "" if abs(np.mean(standard**4) / standard.var() ** 2 - 3) < 0.7 else "is not Gaussian"
+
+
+def _shared_numbers(arrays: dict[str, Array]) -> list[str]:
+    count = min(array.size for array in arrays.values())
+    correlation = np.corrcoef([array.ravel()[:count] for array in arrays.values()])
+    names = list(arrays)
+    return [
+        f"{names[a]} and {names[b]} are not independent: they are made of the same random numbers"
+        for a, b in ((0, 1), (0, 2), (1, 2))
+        if abs(correlation[a, b]) > 0.1
+    ]
+
+
+def simulation_case(rng: Generator, T: int, d: int, d_h: int, scaled: bool) -> Case:
+    # With this many logits, dividing by n − 1 as torch.var does is within the tolerance.
+    args = (inputs.normal(rng, T, d), *inputs.weights(rng, d, d_h, d_h), scaled)
+    return Case(SCALED if scaled else UNSCALED, args, tolerance=1e-3)
+
+
+def _simulation_examples() -> Sequence[Case]:
+    rng = default_rng(6)
+    sizes = [(40, 24, 6), (48, 32, 16)]
+    return [simulation_case(rng, *size, scaled) for scaled in (True, False) for size in sizes]
+
+
+def _saturation(
+    x: Array,
+    w_q: Array,
+    w_k: Array,
+    scaled: bool,
+    *,
+    always_scaled: bool = False,
+    spread: Callable[[Array], Any] = np.var,
+    before_scaling: bool = False,
+    unit: Callable[[int], float] = lambda T: 1,
+    **steps: Any,
+) -> Array:
+    """The variance of the logits, and the mean entropy of a row of weights."""
+    layer, q, k = Steps(**steps), x @ w_q, x @ w_k
+    logits = layer.logits(q, k, len(w_q)) if scaled or always_scaled else q @ k.T
+    weights = layer.softmax(logits)
+    entropy = -float(np.vdot(weights, np.log(weights))) / len(x) / unit(len(x))
+    return np.array([spread(q @ k.T if before_scaling else logits), entropy])
+
+
+DRAW = Property(_judge_draw)
+SIMULATION = function(
+    _saturation,
+    ...,
+    examples=_simulation_examples,
+    after=(),
+    allow=ATTENTION.allowed_after,
+    slips={
+        SCALED: [
+            *slips.SCALING,
+            *slips.wrong_axes(-2, None),
+            Slip(SPREAD, spread=np.std),
+            Slip(VARIANCE_LATE, before_scaling=True),
+            Slip(ENTROPY, unit=lambda T: log(2)),
+            Slip(ENTROPY, unit=lambda T: -1),
+            Slip(ENTROPY, unit=lambda T: 1 / T),
+            Slip(ENTROPY, unit=lambda T: T),
+        ],
+        UNSCALED: [Slip(FLAG_IGNORED, always_scaled=True)],
+    },
+    slip_credit=0.5,
+    returns=("variance", "entropy"),
+)
+
+
+def _exercises(sizes: Sizes) -> dict[str, Exercise]:
+    for_each_h, both = dict.fromkeys(sizes.heads, number(...)), ("scaled", "unscaled")
+    widths = parts(for_each_h, by="h", section=sections.LOOP)
+    here = partial(parts, section=sections.TEMPERATURE)
+    return {
+        "b_widths": replace(widths, allowed=libraries.BY_HAND - libraries.calls(["head_width"])),
+        "b_temperatures": here(for_each_h, by="h"),
+        "b_prediction": here(dict.fromkeys(both[::-1], expression(..., symbols=SYMBOLS))),
+        "b_draw": DRAW,
+        "b_simulation": SIMULATION,
+        "b_conclusion": here(dict.fromkeys(both, choice(..., options=[*sizes.heads, "none"]))),
+    }
+
+
+QUESTION = Question(
+    name="b",
+    sizes=Sizes(),
+    exercises=_exercises,
+    wording=_wording,
+    practice=_practice,
+)

@@ -1,0 +1,80 @@
+"""`implement`, step 6: grouped-query attention."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import default_rng
+
+import mha_core
+from mha_core._validation import Array
+from mha_core.checks import (
+    Case,
+    Mistake,
+    Slip,
+    function,
+)
+from mha_core.checks._engine.question import Question
+from mha_core.checks._engine.workspace import libraries
+from mha_core.checks._questions._shared import inputs, sections, slips
+from mha_core.checks._questions._shared.inputs import (
+    BATCH,
+    BATCHES,
+    CAUSAL,
+    CAUSAL_BATCH,
+    LARGE,
+    SINGLE,
+)
+from mha_core.checks._questions._shared.steps import Steps
+from mha_core.checks._questions.mha import MHA
+
+EXTREMES = "h_kv = 1 and h_kv = h"
+KV_TILED = Mistake(
+    "kv_tiled",
+    "Key/value heads are tiled",
+    "With h = 4 and h_kv = 2, your query heads read key/value heads 0, 1, 0, 1. A group is made "
+    "of neighbours: 0, 0, 1, 1.",
+    sections.SHARING,
+    "Budget",
+)
+
+
+def _examples() -> list[Case]:
+    case = partial(inputs.layer, default_rng(4))
+    return [
+        case(SINGLE, 5, 12, h=4, h_kv=2),
+        case(SINGLE, 5, 24, h=6, h_kv=2, causal=False),
+        case(BATCH, 7, 5, 12, h=4, h_kv=2),
+        case(BATCHES, 1, 7, 5, 12, h=6, h_kv=3),
+        case(EXTREMES, 4, 6, h=2, h_kv=1),
+        case(EXTREMES, 4, 6, h=2, h_kv=2),
+        case(CAUSAL, 5, 12, h=4, h_kv=2, causal=True),
+        case(CAUSAL_BATCH, 7, 5, 12, h=4, h_kv=2, causal=True),
+        case(LARGE, 5, 12, h=4, h_kv=2),
+    ]
+
+
+def _model(x: Array, *args: Any, causal: bool = False, **steps: Any) -> Array:
+    w_q, w_k, w_v, w_o, h, h_kv = args
+    return Steps(**steps).layer(x, (w_q, w_k, w_v, w_o), h, h_kv, causal)
+
+
+def _tiled(heads: Array, h: int) -> Array:
+    return heads[..., np.arange(h) % heads.shape[-3], :, :]
+
+
+GQA = replace(
+    function(
+        mha_core.gqa,
+        ...,
+        examples=_examples,
+        after=[MHA],
+        model=_model,
+        slips=slips.LAYER | {SINGLE: [Slip(KV_TILED, share=_tiled), *slips.LAYER[SINGLE]]},
+        slip_credit=0.5,
+    ),
+    ready_made=libraries.calls(["gqa"]),
+    probes=partial(inputs.layer_probes, h_kv=2),
+)
+QUESTION = Question(name="gqa", exercises=lambda sizes: {"gqa": GQA})

@@ -1,0 +1,64 @@
+"""`implement`, step 5: multi-head attention."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from numpy.random import default_rng
+
+import mha_core
+from mha_core._validation import Array
+from mha_core.checks import (
+    Case,
+    function,
+)
+from mha_core.checks._engine.question import Question
+from mha_core.checks._engine.workspace import libraries
+from mha_core.checks._questions._shared import inputs, slips
+from mha_core.checks._questions._shared.inputs import (
+    BATCH,
+    BATCHES,
+    CAUSAL,
+    CAUSAL_BATCH,
+    EDGES,
+    LARGE,
+    SINGLE,
+)
+from mha_core.checks._questions._shared.steps import Steps
+from mha_core.checks._questions.attention import ATTENTION
+
+
+def _examples() -> list[Case]:
+    case = partial(inputs.layer, default_rng(3))
+    return [
+        case(SINGLE, 4, 6, h=2),
+        case(SINGLE, 5, 12, h=3, causal=False),
+        case(BATCH, 5, 4, 6, h=2),
+        case(BATCHES, 2, 6, 5, 12, h=3),
+        case(EDGES, 1, 4, 3, h=3),
+        case(EDGES, 1, 4, h=1),
+        case(CAUSAL, 4, 6, h=2, causal=True),
+        case(CAUSAL_BATCH, 2, 5, 12, h=3, causal=True),
+        case(LARGE, 4, 6, h=2),
+    ]
+
+
+def _model(x: Array, *args: Any, causal: bool = False, **steps: Any) -> Array:
+    w_q, w_k, w_v, w_o, h = args
+    return Steps(**steps).layer(x, (w_q, w_k, w_v, w_o), h, h, causal)
+
+
+MHA = replace(
+    function(
+        mha_core.mha,
+        ...,
+        examples=_examples,
+        after=[ATTENTION],
+        model=_model,
+        slips=slips.LAYER,
+        slip_credit=0.5,
+    ),
+    ready_made=libraries.calls(["mha", "mha_loop", libraries.LAYER]),
+    probes=inputs.layer_probes,
+)
+QUESTION = Question(name="mha", exercises=lambda sizes: {"mha": MHA})

@@ -1,0 +1,93 @@
+from tests.exercises.corpus.answer import edit, edits, right, wrong
+from tests.exercises.corpus.plain import (
+    ATTENTION,
+    FILL,
+    MASKS,
+)
+
+ANSWERS = [
+    right("mask filled with -1e9", attention=edit(ATTENTION, "-np.inf", "-1e9")),
+    right(
+        "mask after the softmax, renormalised",
+        attention=edit(
+            ATTENTION,
+            "s = np.where(past, s, -np.inf)",
+            "a = softmax(s) * past\n        return a / a.sum(-1, keepdims=True) @ v",
+        ),
+    ),
+    right(
+        "attention one query at a time",
+        attention="""
+        def attention(q, k, v, causal=False):
+            out = np.zeros(q.shape[:-1] + v.shape[-1:])
+            for *batch, i in np.ndindex(q.shape[:-1]):
+                seen = (*batch, slice(i + 1 if causal else None))
+                out[(*batch, i)] = softmax(k[seen] @ q[(*batch, i)] / len(q.T) ** 0.5) @ v[seen]
+            return out
+        """,
+    ),
+    right(
+        "ready-made softmax under another name",
+        attention="from torch.nn.functional import softmax as sm\n"
+        + edit(ATTENTION, "softmax(s)", "sm(torch.tensor(s), -1).numpy()"),
+    ),
+    right(
+        "the reference for an earlier step",
+        attention=edit(ATTENTION, "softmax(", "mha_core.softmax("),
+    ),
+    *edits(
+        "attention",
+        ATTENTION,
+        *MASKS,
+        ("mask after softmax", "mask_after_softmax", f"s = {FILL}", "return softmax(s) * past @ v"),
+        ("filled with -20", "", "-np.inf", "-20"),
+        ("zero scores masked too", "", FILL, "np.where(s * past == 0, -np.inf, s)"),
+        ("mask times inf", "mask_nan", FILL, "s + ~past * -np.inf"),
+        ("mask added early", "mask_added", FILL, "s + past / np.sqrt(q.shape[-1])"),
+        ("unscaled", "scale_missing", " / np.sqrt(q.shape[-1])", ""),
+        ("no root", "scale_no_root", "np.sqrt", ""),
+        ("multiplied by the root", "scale_inverted", "/ np.sqrt", "* np.sqrt"),
+        ("scaled by the values' width", "scale_other_axis", "q.shape[-1]", "v.shape[-1]"),
+        ("scaled by the number of keys", "scale_other_axis", "q.shape[-1]", "k.shape[-2]"),
+        ("scale nearly right", "", "q.shape[-1]", "q.shape[-1] + 0.1"),
+        (
+            "softmax over queries",
+            "softmax_axis",
+            "softmax(s)",
+            "softmax(s.swapaxes(-1, -2)).swapaxes(-1, -2)",
+        ),
+        ("weights transposed", "attention_transposed", "a @ v", "a.swapaxes(-1, -2) @ v"),
+        ("keys times queries", "query_key_swapped", "q @ k.", "k @ q."),
+        ("no softmax", "softmax_missing", "softmax(s)", "s"),
+        (".T on a batch", "fixed_axes", "k.swapaxes(-1, -2)", "k.T"),
+        (
+            "queries scaled in place",
+            "input_changed",
+            "s = q @ k.swapaxes(-1, -2) / np.sqrt(q.shape[-1])",
+            "q /= np.sqrt(q.shape[-1]); s = q @ k.swapaxes(-1, -2)",
+        ),
+        (
+            "unscaled, and mask added",
+            "scale_missing mask_added",
+            " / np.sqrt(q.shape[-1])",
+            "",
+            FILL,
+            "s + past",
+        ),
+        ("weights returned too", "", "a @ v", "a @ v, a"),
+        ("an array taken for a tensor", "", "a @ v", "a.numpy() @ v"),
+        ("values returned", "", "a @ v", "v"),
+        ("all NaN", "", "a @ v", "a @ v * np.nan"),
+        ("mask not written", "", f"s = {FILL}", "raise NotImplementedError()"),
+        ("the reference", "library", "a @ v", "mha_core.attention(q, k, v, causal)"),
+    ),
+    wrong(
+        "attention: torch's own, renamed",
+        "library",
+        attention="""
+        from torch.nn.functional import scaled_dot_product_attention as fast
+        def attention(q, k, v, causal=False):
+            return fast(*map(torch.tensor, (q, k, v)), is_causal=causal).numpy()
+        """,
+    ),
+]

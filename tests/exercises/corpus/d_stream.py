@@ -1,0 +1,33 @@
+from tests.exercises.corpus.answer import edits, right, values
+from tests.exercises.corpus.plain import (
+    WRITES,
+)
+
+ANSWERS = [
+    right(
+        "writes by masking the concatenation",
+        d_writes="""
+        def d_writes(heads, w_o):
+            alone = np.eye(heads.shape[-3])[:, :, None, None] * heads[..., None, :, :, :]
+            return mha_core.merge_heads(alone) @ w_o
+        """,
+    ),
+    *edits(
+        "d_writes",
+        WRITES,
+        ("columns", "w_o_columns", "w_o[", "w_o.T["),
+        ("summed", "writes_summed", "], -3)", "], -3).sum(-3)"),
+        ("an equal share each", "", "], -3)", "], -3).mean(-3, keepdims=True).repeat(h, -3)"),
+    ),
+    *values(
+        "d_stream",
+        ("its own stream", "stream_per_head", "'A'"),
+        ("its own features", "stream_slices", "'B'"),
+        ("the key's stream", "stream_of_the_key", "'D'"),
+    ),
+    *values(
+        "d_ablation",
+        ("heads interact", "heads_interact", "list('BCCC')"),
+        ("no FFN", "ffn_overlooked", "list('BAAB')"),
+    ),
+]

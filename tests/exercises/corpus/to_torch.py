@@ -1,0 +1,35 @@
+from tests.exercises.corpus.answer import edit, edits, right
+from tests.exercises.corpus.plain import (
+    TO_TORCH,
+)
+
+ANSWERS = [
+    right("module with zero biases", to_torch=edit(TO_TORCH, "bias=False, ", "")),
+    right(
+        "module with dropout, in eval mode",
+        to_torch=edit(TO_TORCH, "bias=False", "dropout=0.1", "return m", "return m.eval()"),
+    ),
+    right(
+        "module with other weights that compute the same",
+        to_torch=edit(TO_TORCH, "[w_q.T, w_k.T", "[2 * w_q.T, w_k.T / 2"),
+    ),
+    *edits(
+        "to_torch",
+        TO_TORCH,
+        ("not transposed", "weights_transposed", ".T", ""),
+        ("batch second", "across_batch", ", batch_first=True", ""),
+        ("keys first", "torch_order", "w_q.T, w_k.T", "w_k.T, w_q.T"),
+        ("scaled twice", "torch_scaled_twice", "[w_q.T", "[w_q.T / (len(w_q) / h) ** 0.5"),
+        (
+            "a bias left in",
+            "torch_bias",
+            "bias=False, ",
+            "",
+            "    return",
+            "        m.out_proj.bias += 1\n    return",
+        ),
+        ("W_O not loaded", "torch_w_o_missing", "m.out_proj.weight.copy_", ""),
+        ("two heads always", "", "[0], h,", "[0], 2 - len(w_q) % 2,"),
+        ("state returned", "", "return m", "return m.state_dict()"),
+    ),
+]
