@@ -38,12 +38,12 @@ class Card:
         )
 
 
-def show_card(card: Card) -> None:
+def show_card(card: Card, metadata: dict[str, Any] | None = None) -> None:
     ipython: Any = sys.modules.get("IPython")
     if ipython and ipython.get_ipython():
         from IPython.display import display
 
-        display(card)
+        display(card, metadata=metadata)
     else:
         encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
         print(repr(card).encode(encoding, "replace").decode(encoding))

@@ -9,6 +9,7 @@ from mha_core._validation import InputError
 from mha_core.checks._engine.card import BLUE, LOOKS, Card, NoCredit, show_card
 from mha_core.checks._engine.exercise import Exercise
 from mha_core.checks._engine.question import built_ins
+from mha_core.checks._engine.receipts import Witness
 from mha_core.checks._engine.recording import unpack
 from mha_core.checks._engine.replies import JUDGED_LATER, refusal, short
 from mha_core.checks._engine.result import Result, Verdict
@@ -54,10 +55,12 @@ def check(name: str, *, recorded: str = "") -> NoCredit | None:
         session.recorded[name] = unpack(recorded)
     session.checked[name] = None
     with notebook_workspace(namespace) as workspace:
-        result = visible_result(name, workspace, session)
-    mark, words, colour = _look(session.exercise(name), result)
+        witness = Witness(workspace, namespace)
+        result = visible_result(name, witness, session)
+    exercise = session.exercise(name)
+    mark, words, colour = _look(exercise, result)
     card = Card(f"{mark} {name}: {words}", result.message, colour)
-    show_card(card)
+    show_card(card, witness.receipt(name, result, keyed=bool(exercise and exercise.keyed)))
     if result.verdict is Verdict.RIGHT:
         return None
     if os.environ.get("NBGRADER_EXECUTION") == "validate":
