@@ -62,8 +62,8 @@ def main() -> None:
     print(f"CPU seconds, the least of {RUNS} runs. The limit for the ratio is {LIMIT}.")
     print(f"{'':12}{'roster':>7}{SIZES[0]:8}{SIZES[1]:8}{'ratio':>8}")
     for system, with_roster in product(_ENTRIES, (False, True)):
-        small, large = (
-            min(_seconds(system, size, with_roster) for _ in range(RUNS)) for size in SIZES
-        )
+        # The sizes take turns, so that a busy spell slows both.
+        runs = [[_seconds(system, size, with_roster) for size in SIZES] for _ in range(RUNS)]
+        small, large = map(min, zip(*runs, strict=True))
         roster = "yes" if with_roster else "no"
         print(f"{system:12}{roster:>7}{small:8.2f}{large:8.2f}{large / small:8.1f}", flush=True)

@@ -40,6 +40,16 @@ def test_a_merged_name_is_known_in_every_later_download(instructor):
     assert instructor.export("moodle", "Identifier")["Participant 1"]["Full name"] == "Jane Doe"
 
 
+def test_a_roster_that_lists_both_ids_or_only_the_merged_one(instructor):
+    instructor.collect({f"jdoe/{NB}": "jane"}, ROSTER + "jdoe2,Jane Doe\n")
+    instructor.run("remove", "jdoe2", "--into", "jdoe")
+    nothing = instructor.folder({})
+    instructor.collect(nothing, "id,lms_user_id\njdoe2,7\n")
+    instructor.collect(nothing, "id,email\njdoe2,old@example.edu\njdoe,new@example.edu\n")
+    assert instructor.students()["jdoe"] == ("Jane", "Doe", "new@example.edu", "7")
+    assert list(instructor.students()) == ["jdoe", "rroe"]
+
+
 def test_a_merge_of_two_submissions_asks_which_counts(instructor):
     instructor.collect({f"jdoe/{NB}": "one", f"jdeo/{NB}": "two"}, ROSTER)
     instructor.run("remove", "jdeo", "--into", "jdoe")

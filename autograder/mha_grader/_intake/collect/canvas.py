@@ -56,16 +56,15 @@ def _readings(match: re.Match[str]) -> list[_Reading]:
 def _likely(
     readings: list[_Reading], users: Mapping[str, str], certain: set[tuple[str, str]]
 ) -> list[_Reading]:
-    """Keep what the strongest evidence leaves: the roster, the other files, then the name."""
+    """Keep what the strongest evidence leaves: the other files, the roster, then the name."""
     if len(readings) < 2:
         return readings
     student, group = readings
-    if same_name(student.name, users.get(student.user, "")):
-        return [student]
     for fitting in (
         [reading for reading in readings if (reading.name, reading.user) in certain],
         [reading for reading in readings if reading.user in users],
         [group] if re.search(r"(team|group)$", student.name, re.IGNORECASE) else [],
+        [student] if same_name(student.name, users.get(student.user, "")) else [],
         # No class has a thousand groups, and a file's id is far above its owner's.
         [student] if len(student.user) > 3 else [],
         [student] if group.number and int(group.number) < int(group.user) else [],
@@ -78,8 +77,8 @@ def _likely(
 def _why_unclear(readings: list[_Reading]) -> str:
     if not readings:
         return (
-            "Canvas's anonymous names do not say whose work it is. Turn anonymous grading off for "
-            "a moment, and download the submissions again."
+            "Canvas's anonymous names do not say whose work it is. Download the submissions again "
+            "once Canvas shows the students' names."
         )
     return (
         f"it may be from Canvas's user {' or '.join(reading.user for reading in readings)}. "

@@ -1,5 +1,6 @@
 """Taking what a roster says into the course's students and the assignment's record."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -55,8 +56,8 @@ def _note_columns(roster: Roster, by_user: dict[str, str], record: Record) -> No
         for heading, points in roster.points.items()
     }
     # The column that the instructor chose keeps its number when it is renamed.
-    number = record.canvas_column.rpartition("(")[2]
-    chosen = (heading for heading in roster.points if heading.endswith(f"({number}"))
+    number = re.findall(r"\d+(?=[)）]$)", record.canvas_column)
+    chosen = (heading for heading in roster.points if re.findall(r"\d+", heading)[-1:] == number)
     record.use_column(next(chosen, roster.column))
 
 

@@ -100,7 +100,9 @@ class Students:
         """Find or add each of `people`, who are all different. A roster corrects details."""
         matches, near, waiting = Matches(), self._near(people, from_roster), list(people)
         for rule in _RULES:
-            hits = {new: self._real(o for o in near[new] if rule(new, o)) for new in waiting}
+            hits = {new: [old for old in near[new] if rule(new, old)] for new in waiting}
+            # A roster may still list both a merged student and the one who remains.
+            hits |= {n: self._real(olds) for n, olds in hits.items() if olds[1:] or not from_roster}
             claims = Counter(old for olds in hits.values() for old in olds)
             claims.update(matches.found.values())
             for new, olds in hits.items():
@@ -112,6 +114,11 @@ class Students:
                     matches.doubts.setdefault(new, olds)
             waiting = [new for new in waiting if new not in matches.found]
         taken = set(matches.found.values())
+        for new, old in matches.found.items():
+            if (real := self._real([old])[0]) not in taken:
+                matches.found[new] = real
+                taken.add(real)
+                self._learn(real, new, from_roster=False)
         for new in waiting:
             self._reconsider(new, near[new], taken, matches)
             namesakes = [old for old in near[new] if same_name(new.name, old.name)]
