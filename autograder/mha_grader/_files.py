@@ -11,12 +11,14 @@ CARRIED = PACKAGE / "_carried" if (PACKAGE / "_carried").is_dir() else PACKAGE.p
 MASTERS = {name: CARRIED / "solutions" / f"{name}.ipynb" for name in ("selftest", "implement")}
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
     """Replace `path` in one step, so that a kill leaves the old file or the new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         partial.write_bytes(content)
+        if mode is not None:
+            partial.chmod(mode)
         if os.name == "nt" and path.exists():
             path.chmod(stat.S_IWRITE)  # nbgrader leaves files read-only, which Windows honours here
         partial.replace(path)

@@ -1,22 +1,29 @@
 """The secret of a course, which seeds the inputs of its hidden checks."""
 
+import logging
 import os
 import secrets
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from mha_core import InputError
 
 SECRET_FILE = ".mha_secret"
+_LOG = logging.getLogger(__name__)
 
 
-def course_secret(root: Path) -> bytes:
-    """Read the secret in the course folder `root`, making it first if there is none."""
+def course_secret(root: Path, warn: Callable[[str], object] = _LOG.warning) -> bytes:
+    """Read the secret in the course folder `root`. If there is none, make one and say so."""
     path = root / SECRET_FILE
     try:
         if not path.exists():
             _create(path)
+            warn(
+                f"There was no {path}, so a new one was made. Hidden inputs come from it. If "
+                "this course had one, put it back from a backup and autograde again."
+            )
         secret = path.read_bytes().strip()
     except OSError as error:
         raise InputError(f"Cannot use {path}: {error.strerror}. Check its permissions.") from None
@@ -51,7 +58,14 @@ def secret_above(folder: Path) -> bytes:
         if any((parent / mark).is_file() for mark in (SECRET_FILE, "gradebook.db")) or (
             (parent / "source").is_dir() and (parent / "release").is_dir()
         ):
-            with suppress(InputError):
-                return course_secret(parent)
+            # Nothing can be said from inside a kernel, so a lost secret is left for autograde.
+            if (parent / SECRET_FILE).exists() or not _is_graded_by_us(parent):
+                with suppress(InputError):
+                    return course_secret(parent, warn=_LOG.debug)
             break
     return secrets.token_bytes(32)
+
+
+def _is_graded_by_us(root: Path) -> bool:
+    config = root / "nbgrader_config.py"
+    return config.is_file() and b"mha_grader" in config.read_bytes()

@@ -55,7 +55,7 @@ def mark(course, parts):
         gradebook.db.commit()
 
 
-def test_marks_survive_a_regrade_and_are_questioned_when_the_answer_changes(course, written):
+def test_marks_survive_a_regrade_and_stop_counting_when_the_answer_changes(course, written):
     hand_in(course, "ada", solved("selftest"), "selftest")
     first = regrade(course)
     assert (first.status, first.total, lost(first)) == (Status.UNMARKED, None, set())
@@ -68,7 +68,7 @@ def test_marks_survive_a_regrade_and_are_questioned_when_the_answer_changes(cour
     hand_in(course, "ada", solved("selftest", **{written[0].id: "Second thoughts."}), "selftest")
     assert class_by_id(course, "selftest")["ada"].status is Status.UNGRADED
     for _ in range(2):
-        assert "marked before the submission changed" in regrade(course, force=True).reasons[0]
+        assert regrade(course, force=True).reasons == [f"Waiting for a mark: {written[0].title}."]
     mark(course, written)
     assert regrade(course, force=True).status is Status.GRADED
 

@@ -51,7 +51,7 @@ def test_the_excused_have_no_grade_and_ask_for_nobody(course):
 
 
 def test_the_pages_say_who_is_excused(course):
-    written = write_feedback(course, NAME)
+    written = write_feedback(course, NAME, print)
     assert [standing.id for standing in written.pages] == ["ann", "bo"]
     assert "on 1 page" in warnings(written, NAME)[0]
     page = course.notebook("feedback", NAME, "bo").with_suffix(".html").read_text(encoding="utf-8")

@@ -12,7 +12,6 @@ from nbgrader.exchange import default as exchange
 from mha_grader._cli import main
 from mha_grader._grading.progress import autograde
 from mha_grader._handback.feedback.folder import page_path
-from mha_grader._handback.feedback.writing import refresh
 from mha_grader._model.course import Course
 from tests.pages.reading import leaks, select, text
 from tests.support.courses import hand_in, new_course, run
@@ -120,7 +119,7 @@ def test_the_exchange_delivers_pages_even_to_a_renamed_notebook(course):
 
 
 def test_a_regrade_refreshes_the_pages_that_exist_and_no_others(course):
-    refresh(course, NAME)
+    autograde(course, NAME)
     assert not files(course)
     api(course).generate_feedback(NAME, "cy")
     hand_in(course, "cy", attempt(d_stream="def d_stream():\n    return 'C'"), NAME)

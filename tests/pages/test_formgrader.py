@@ -1,14 +1,18 @@
 """The instructor's and the student's buttons in JupyterLab, in a course from `mha-grade init`."""
 
 import csv
+from datetime import datetime
 
 import nbformat
 import pytest
 from nbgrader.apps import NbGraderAPI
 from playwright.sync_api import expect
 
+from mha_grader._grading.progress import autograde
 from mha_grader._handback.export.exporting import export
 from mha_grader._handback.feedback.folder import page_path
+from mha_grader._handback.feedback.writing import write_feedback
+from mha_grader._handback.report.writing import write_report
 from tests.pages.reading import select
 from tests.support.browser import block_network, jupyter_lab
 from tests.support.courses import class_by_id, hand_in, new_course
@@ -17,6 +21,7 @@ from tests.support.notebooks import solved
 pytestmark = pytest.mark.browser
 
 PATIENCE = {"timeout": 120_000}
+RESHAPED = "def split_heads(x, h):\n    return x.reshape(*x.shape[:-2], h, x.shape[-2], -1)"
 MARKUP = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
 
 
@@ -110,8 +115,7 @@ def test_a_student_fetches_validates_and_submits_in_assignment_list(page, lab, c
         dialog.get_by_role("button", name="OK").click()
         return said
 
-    reshaped = "def split_heads(x, h):\n    return x.reshape(*x.shape[:-2], h, x.shape[-2], -1)"
-    assert "reshape with no transpose" in validate(solved("implement", split_heads=reshaped))
+    assert "reshape with no transpose" in validate(solved("implement", split_heads=RESHAPED))
     assert "Success" in validate(solved("implement"))
 
     fetched.get_by_role("button", name="Submit").click()
@@ -119,3 +123,45 @@ def test_a_student_fetches_validates_and_submits_in_assignment_list(page, lab, c
     assert api.collect("implement")["success"]
     (student,) = course.students_in("submitted", "implement")
     assert course.notebook("submitted", "implement", student).read_bytes() == notebook.read_bytes()
+
+
+def test_formgrader_forgets_a_late_policy_that_was_removed_while_it_ran(page, lab, course):
+    block_network(page)
+    late = [("implement.ipynb", solved("implement")), ("timestamp.txt", b"2026-03-02 00:00:00 UTC")]
+    hand_in(course, "tardy", late, "implement")
+    autograde(course, "implement", "tardy")
+    with course.gradebook() as gradebook:
+        gradebook.update_or_create_assignment("implement", duedate=datetime(2026, 3, 1))
+    config = course.root / "nbgrader_config.py"
+    original = config.read_text(encoding="utf-8")
+    page.goto(lab.url("api/status"))
+    for line, total in (("c.LateSubmissionPlugin.penalty_method = 'zero'", 0), ("", 20)):
+        config.write_text(original + line, encoding="utf-8")
+        page.goto(lab.url("formgrader/manage_submissions/implement"))
+        button = page.locator("tr", has_text="tardy").locator("a:has(.glyphicon-comment)")
+        press(page, button, "Successfully generated feedback")
+        feedback = page_path(course, "implement", "tardy").read_text(encoding="utf-8")
+        assert select(feedback, ".total") == [f"{total} of 20"]
+
+
+def test_the_reports_links_work_inside_jupyterlab(page, lab, course):
+    block_network(page)
+    hand_in(course, "zoë o'w", solved("implement", split_heads=RESHAPED), "implement")
+    autograde(course, "implement", "zoë o'w")
+    write_feedback(course, "implement", print)
+    path, _ = write_report(course, "implement")
+    refused = []
+    page.on("response", lambda response: response.status == 403 and refused.append(response.url))
+    page.goto(lab.url("lab/tree/reports/implement.html"))
+    report = page.frame_locator(".jp-HTMLViewer iframe")
+    report.locator(".tiles a").last.click()
+    expect(report.locator(":target")).to_have_text("Every student")
+    report.locator(".who a", has_text="zoë").first.click()
+    row = report.locator("tr:target")
+    expect(row).to_be_in_viewport()
+    assert "feedback/zoë o'w/implement/implement.html" in row.inner_text()
+    assert not row.get_by_role("link").count() and not refused
+
+    page.goto(path.as_uri())
+    page.locator("tr", has_text="zoë").get_by_role("link", name="Feedback page").click()
+    expect(page.locator("h1")).to_have_text("Feedback on implement")

@@ -15,10 +15,10 @@ def run(assignment: str) -> None:
     from mha_grader._handback.feedback.writing import warnings, write_feedback
     from mha_grader._handback.pages.text import counted
     from mha_grader._model.course import Course
+    from mha_grader._printing import printable
 
     course = Course.open()
-    with course.lock():
-        written = write_feedback(course, assignment)
+    written = write_feedback(course, assignment, warn=lambda text: print(printable(text)))
     lines = warnings(written, assignment)
     if not written.pages:
         raise InputError(

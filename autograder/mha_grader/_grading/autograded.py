@@ -3,12 +3,14 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from textwrap import fill
 from typing import Any
 
 from mha_grader._grading.work import Piece, Work
+from mha_grader._model.basis import Basis
 from mha_grader._model.gradebook import auto_score
+from mha_grader._model.history import Entry
 from mha_grader._model.master import Master, MasterCell, Role
 from mha_grader._model.outcome import Outcome
 from mha_grader._sandbox.outputs import CellRun
@@ -36,7 +38,7 @@ def marker_cells(
         elif not piece.is_code and not piece.fills:
             own[piece.place].append(_markdown(_inert(piece.source)))
 
-    cells = [*_banner(outcome), *own[-1]]
+    cells = own[-1]
     for place, original in enumerate(master.cells):
         cell = dict(original.released)
         if original.role is Role.ANSWER and original.name in definitions:
@@ -49,23 +51,39 @@ def marker_cells(
         if with_rubric and original.released.cell_type == "markdown" and original.rubric:
             cells.append(_markdown(f"**Rubric** (for the marker only)\n\n{original.rubric}"))
         cells += own[place]
-    return [{"id": f"added-{number}"} | cell for number, cell in enumerate(cells)]
+    return cells
 
 
 def notebook_bytes(master: Master, cells: list[Cell], outcome: Outcome) -> bytes:
     metadata = {**master.released.metadata, "mha_outcome": outcome.to_metadata()}
+    cells = [{"id": f"added-{number}"} | cell for number, cell in enumerate(cells)]
     notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(notebook, ensure_ascii=False).encode("utf-8", "replace")
 
 
-def _banner(outcome: Outcome) -> list[Cell]:
-    notes = "".join(f"\n- {_inert(' '.join(note.split()))}" for note in outcome.notes)
-    if outcome.problems:
-        notes += (
+def banner(outcome: Outcome, basis: Basis, history: list[Entry]) -> list[Cell]:
+    """What the marker should know first. It gives no status, since marking changes that."""
+    questions = [question for part in basis.parts.values() for question in part.questions]
+    cells = []
+    if notes := [note for note in (outcome.unreadable, *questions, *outcome.repairs) if note]:
+        advice = (
             "\n\nTo settle this, type a score into each highlighted box. To accept a check's score "
-            "as it is, type 0 as that box's extra credit."
+            "as it is, empty its box and type 0 as its extra credit."
         )
-    return [_markdown(f"**Autograder: {outcome.status}**\n{notes}")] if notes else []
+        text = f"**From the autograder**\n{_bullets(notes)}{advice if questions else ''}"
+        cells.append(_markdown(text))
+    if history:
+        cells.append(_markdown(f"**Earlier marks**\n{_bullets(map(_with_comment, history))}"))
+    return cells
+
+
+def _with_comment(entry: Entry) -> str:
+    comment = entry.marking.comment if entry.is_set_aside else None
+    return f"{entry.time[:10]}, {entry}" + (f" The comment was: {comment}" if comment else "")
+
+
+def _bullets(notes: Iterable[str]) -> str:
+    return "".join(f"\n- {_inert(' '.join(note.split()))}" for note in notes)
 
 
 def _test_outputs(master: Master, test: MasterCell, outcome: Outcome) -> list[dict[str, Any]]:

@@ -5,26 +5,40 @@ import json
 import os
 from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
+from typing import Self
 
+from nbgrader.api import Gradebook, Student
 from threadpoolctl import threadpool_limits
 
 import mha_core
+from mha_core import InputError
 from mha_grader._files import PACKAGE, write_atomically
-from mha_grader._grading.autograded import Cell, marker_cells, notebook_bytes
+from mha_grader._grading.added import withhold_unseen
+from mha_grader._grading.autograded import Cell, banner, marker_cells, notebook_bytes
 from mha_grader._grading.choosing import choose_work
 from mha_grader._grading.reading import Unreadable
 from mha_grader._grading.running import Run
-from mha_grader._handback.feedback.writing import refresh
+from mha_grader._handback.feedback.writing import rewrite_pages
+from mha_grader._model.conversion import Conversion, file_mode
 from mha_grader._model.course import Course
-from mha_grader._model.gradebook import GradeWriter, auto_score, stored_scores
+from mha_grader._model.grade_writer import GradeWriter
+from mha_grader._model.gradebook import stored_scores
 from mha_grader._model.master import Master
-from mha_grader._model.outcome import TIMESTAMP_FILE, Outcome, Status, folder_digest
+from mha_grader._model.outcome import (
+    EXCHANGE_SECRET_FILE,
+    TIMESTAMP_FILE,
+    Outcome,
+    Status,
+    folder_digest,
+)
 from mha_grader._model.penalties import assign_penalties
+from mha_grader._model.questions import added_parts
+from mha_grader._model.standing import Standing, standings
 from mha_grader._model.timestamps import read_stamp
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.limits import Limits
@@ -37,55 +51,91 @@ class Row:
 
     student: str
     status: Status
-    points: float | None  # from the checks alone
+    points: float | None  # of the parts that have a check
     notes: list[str]
+    has_remarks: bool
     skipped: bool
+
+    @classmethod
+    def of(cls, standing: Standing, skipped: bool) -> Self:
+        scores = [score.score for score in standing.parts if not score.part.written]
+        points = None if None in scores else sum(filter(None, scores))
+        reasons = [] if standing.status is Status.UNMARKED else standing.reasons
+        notes = [*reasons, *standing.repairs, *standing.remarks]
+        return cls(standing.id, standing.status, points, notes, bool(standing.remarks), skipped)
 
 
 class Batch:
     def __init__(self, course: Course, assignment: str) -> None:
         course.require_assignment(assignment)
         self._course, self._assignment = course, assignment
+        self._conversion = Conversion(course, "autograde", assignment)
+        self.selected = self._conversion.selected
         self.master = Master(course.notebook("source", assignment), course.config)
         self.master.require_checks()
         self._limits = Limits.of(course.config)
-        self._secret = course_secret(course.root)
-        self._digests = {"master": self.master.digest, "grader": self._grader_digest()}
+        self._mode = file_mode(course, "autograde")
 
     def grade(
         self,
         students: list[str],
         *,
-        force: bool,
-        jobs: int | None,
         warn: Callable[[str], object],
-        on_row: Callable[[Row], object],
-    ) -> None:
+        force: bool = False,
+        jobs: int | None = None,
+        advance: Callable[[int], object] = int,
+    ) -> list[Row]:
+        """Grade those who are due, and return where all of `students` stand."""
         course, assignment = self._course, self._assignment
-        with course.lock():
+        done: list[str] = []
+        with ExitStack() as stack:
+            # Last of all: the hook finds the penalties stored, and may run a command of ours.
+            stack.callback(self._conversion.run_hook, "post", done, warn)
+            stack.enter_context(course.lock())
             with course.gradebook() as gradebook:
-                writer = GradeWriter(gradebook, self.master)
+                writer = self._prepare(gradebook, students, warn)
+                force = force or self._conversion.settings.force
                 stored = {} if force else stored_scores(gradebook, assignment)
-                due = []
-                for student in students:
-                    if outcome := self._still_valid(student, stored.get(student)):
-                        on_row(self._row(student, outcome, skipped=True))
-                    else:
-                        due.append(student)
-                del stored
+                due = [s for s in students if not self._is_current(s, stored.pop(s, None), writer)]
+                advance(len(students) - len(due))
+                self._conversion.run_hook("pre", due, warn)
                 with closing(self._graded(due, jobs or _cores(), warn)) as graded:
                     for student, outcome, cells in graded:
                         self._store(writer, student, outcome, cells)
-                        on_row(self._row(student, outcome, skipped=False))
+                        done.append(student)
+                        advance(1)
                 assign_penalties(course, gradebook, assignment)
-            refresh(course, assignment)
+            everyone = standings(course, assignment)[1]
+            rewrite_pages(course, self.master, everyone)
+        asked, regraded = set(students), set(done)
+        return [Row.of(s, skipped=s.id not in regraded) for s in everyone if s.id in asked]
 
-    def _still_valid(self, student: str, scores: dict[str, float | None] | None) -> Outcome | None:
+    def _prepare(
+        self, gradebook: Gradebook, students: list[str], warn: Callable[[str], object]
+    ) -> GradeWriter:
+        if not self._conversion.settings.create_student:
+            _require_on_roster(gradebook, students)
+        writer = GradeWriter(self._course, gradebook, self.master)
+        if writer.cells_changed:
+            warn(
+                "The master's questions or points have changed, and the gradebook now follows it. "
+                f"To update the release too, run `nbgrader generate_assignment {self._assignment} "
+                "--force`."
+            )
+        self._added = added_parts(gradebook, self._assignment)
+        self._secret = course_secret(self._course.root, warn)
+        self._digests = {"master": self.master.digest, "grader": self._grader_digest()}
+        return writer
+
+    def _is_current(
+        self, student: str, scores: dict[str, float | None] | None, writer: GradeWriter
+    ) -> bool:
         outcome = Outcome.read(self._notebook(student)) if scores else None
-        if outcome is None or outcome.digests != self._digests_for(student):
-            return None
-        in_step = scores == {part.id: auto_score(part, outcome) for part in self.master.parts}
-        return outcome if in_step else None
+        return (
+            outcome is not None
+            and outcome.digests == self._digests_for(student)
+            and writer.bases[student].is_of(outcome, self.master, scores)
+        )
 
     def _graded(
         self, students: list[str], jobs: int, warn: Callable[[str], object]
@@ -131,16 +181,19 @@ class Batch:
             return outcome, marker_cells(self.master, outcome, None, {}, with_rubric)
         run = Run(work, launcher, self._secret)
         outcome = replace(run.outcome(), digests=digests)
+        withhold_unseen(outcome, work, self._added)
         return outcome, marker_cells(self.master, outcome, work, run.cell_runs, with_rubric)
 
     def _store(
         self, writer: GradeWriter, student: str, outcome: Outcome, cells: list[Cell]
     ) -> None:
-        """The notebook goes last: until it is there, the next run grades this student again."""
+        """If only one of the notebook and the gradebook is written, the next run sees it."""
         notebook = self._notebook(student)
         timestamp = self._copy_timestamp(student, outcome)
-        writer.write(student, timestamp, outcome, Outcome.read(notebook))
-        write_atomically(notebook, notebook_bytes(self.master, cells, outcome))
+        files = folder_digest(self._folder(student), without=(TIMESTAMP_FILE, EXCHANGE_SECRET_FILE))
+        with writer.writing(student, timestamp, outcome, files) as (basis, history):
+            cells = [*banner(outcome, basis, history), *cells]
+            write_atomically(notebook, notebook_bytes(self.master, cells, outcome), self._mode)
 
     def _copy_timestamp(self, student: str, outcome: Outcome) -> datetime | None:
         """nbgrader compares the copy with the original to see what is up to date."""
@@ -148,18 +201,13 @@ class Batch:
         original = self._folder(student) / TIMESTAMP_FILE
         stamp = original.read_bytes() if original.is_file() else None
         if stamp is not None and (timestamp := read_stamp(stamp)):
-            write_atomically(copy, stamp)
+            write_atomically(copy, stamp, self._mode)
             return timestamp.replace(tzinfo=None)
         if stamp is not None:
             reason = f"{TIMESTAMP_FILE} holds no clear time, such as 2026-03-01 14:05:00 UTC."
             outcome.problems[reason] = ""
         copy.unlink(missing_ok=True)
         return None
-
-    def _row(self, student: str, outcome: Outcome, skipped: bool) -> Row:
-        scores = [auto_score(part, outcome) for part in self.master.parts if not part.written]
-        points = None if None in scores else sum(filter(None, scores))
-        return Row(student, outcome.status, points, outcome.notes, skipped)
 
     def _folder(self, student: str) -> Path:
         return self._course.folder("submitted", self._assignment, student)
@@ -179,6 +227,14 @@ class Batch:
     def _secrets(self) -> list[Path]:
         exchange = self._course.config.Exchange.get("root", self._course.root)
         return [self._course.root, Path(exchange)]
+
+
+def _require_on_roster(gradebook: Gradebook, students: list[str]) -> None:
+    if unknown := set(students) - {student for (student,) in gradebook.db.query(Student.id)}:
+        raise InputError(
+            f"These students are not in the gradebook: {', '.join(sorted(unknown))}. "
+            "Add them, or set c.Autograde.create_student = True."
+        )
 
 
 def _cores() -> int:

@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from functools import partial
 
 from rich import box
 from rich.console import Console
@@ -13,7 +14,7 @@ from mha_core import InputError
 from mha_grader._grading.batch import Batch, Row
 from mha_grader._model.course import Course
 from mha_grader._model.outcome import Status
-from mha_grader._printing import printable
+from mha_grader._printing import jupyter_lab, printable
 
 _LIST_EVERYONE_UP_TO = 60
 _COLOURS = {Status.NEEDS_PERSON: "yellow", Status.UNREADABLE: "red"}
@@ -38,26 +39,26 @@ def autograde(
             f"{student!r} has not submitted {assignment}. An id is a folder name in submitted/, "
             f"such as {students[0]!r}."
         )
-    students = students if student is None else [student]
+    students = batch.selected(students) if student is None else [student]
+    if not students:
+        raise InputError(
+            "c.CourseDirectory.student_id and student_id_exclude leave nobody to grade. "
+            "Change them in nbgrader_config.py."
+        )
 
-    rows: list[Row] = []
     console = Console(stderr=True, markup=False, highlight=False)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, console=console, refresh_per_second=4) as progress:
         task = progress.add_task("Grading", total=len(students))
 
-        def on_row(row: Row) -> None:
-            rows.append(row)
-            progress.advance(task)
-
         def warn(text: str) -> None:
-            console.print(text, soft_wrap=True)
+            console.print(printable(text), soft_wrap=True)
 
-        batch.grade(students, force=force, jobs=jobs, warn=warn, on_row=on_row)
-    automatic = batch.master.automatic_points
-    _print_table(sorted(rows, key=lambda row: row.student), automatic)
-    if any(part.written for part in batch.master.parts):
-        print("Written answers are marked in Formgrader: run `jupyter lab` in this folder.")
+        advance = partial(progress.advance, task)
+        rows = batch.grade(students, force=force, jobs=jobs, warn=warn, advance=advance)
+    _print_table(rows, batch.master.automatic_points)
+    if any(row.status in (Status.UNMARKED, *_COLOURS) for row in rows):
+        print(f"To mark, run this in the course folder and open Formgrader:\n  {jupyter_lab()}")
 
 
 def _print_table(rows: list[Row], automatic: float) -> None:
@@ -80,5 +81,9 @@ def _print_table(rows: list[Row], automatic: float) -> None:
     print(
         f"{len(rows)} in all: " + ", ".join(f"{counts[s]} {s}" for s in Status if counts[s]) + "."
     )
+    if len(shown) < len(rows) and (changed := sum(row.has_remarks for row in rows)):
+        print(
+            f"{changed} have marks that were rescaled, set aside or brought back: see the report."
+        )
     if skipped := sum(row.skipped for row in rows):
         print(f"{skipped} had not changed, and kept their scores. --force grades them again.")

@@ -1,49 +1,63 @@
 """An nbgrader course folder: its configuration, paths, gradebook and lock."""
 
 import glob
-import logging
 import os
 import sysconfig
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from importlib import metadata
+from itertools import product
 from pathlib import Path
 from typing import Literal, Self
 
 from filelock import FileLock, Timeout
-from jupyter_core.paths import jupyter_config_path
 from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
-from sqlalchemy.exc import DatabaseError
-from traitlets.config import Config, PyFileConfigLoader
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError, DatabaseError
+from traitlets import TraitError
+from traitlets.config import Config
 
 from mha_core import InputError
+from mha_grader._database import gradebook_url
+from mha_grader._model.configuration import CONFIG_FILE as CONFIG_FILE
+from mha_grader._model.configuration import load_config, shared_config
+from mha_grader._model.sharing import share, writing_for_the_group
+from mha_grader._model.stock_settings import translated
+from mha_grader._printing import QUIET as QUIET
+from mha_grader._secret import SECRET_FILE
 
-CONFIG_FILE = "nbgrader_config.py"
+_LOCK_FILE = ".mha_lock"
 Step = Literal["source", "release", "submitted", "autograded", "feedback"]
-
-# nbgrader's own classes take a logger; what they would say, our commands say better.
-QUIET = logging.Logger("mha_grader.quiet", logging.CRITICAL)
 
 
 class Course:
     def __init__(self, coursedir: CourseDirectory, config: Config) -> None:
-        self.coursedir, self.config = coursedir, config
+        self.coursedir, self.config = coursedir, translated(config)
+        self.config.CourseDirectory.root = coursedir.root
         self.root = Path(coursedir.root).resolve()
+        self._db_url = gradebook_url(coursedir.db_url, Path(coursedir.root))
 
     @classmethod
     def open(cls, folder: Path = Path()) -> Self:
-        """The course whose nbgrader_config.py is in `folder`."""
+        """The course that nbgrader would work on, if it were run in `folder`."""
         folder = folder.resolve()
-        if not (folder / CONFIG_FILE).is_file():
+        config = shared_config()
+        config.merge(load_config([folder]))
+        root = folder / config.CourseDirectory.get("root", "")
+        if not any((place / CONFIG_FILE).is_file() for place in (folder, root)):
             raise InputError(
                 f"{folder} is not a course folder: it has no {CONFIG_FILE}. "
                 "Change to the course folder, or make one with `mha-grade init DIR`."
             )
-        config = _load_config([*map(Path, reversed(jupyter_config_path())), folder])
-        config.CourseDirectory.root = str(folder / config.CourseDirectory.get("root", ""))
-        return cls(CourseDirectory(config=config), config)
+        if root.resolve() != folder:
+            config.merge(load_config([root]))
+        config.CourseDirectory.root = os.path.normpath(root)
+        try:
+            return cls(CourseDirectory(config=config), config)
+        except TraitError as error:
+            raise InputError(f"{error} Correct it in {CONFIG_FILE}.") from None
 
     def folder(self, step: Step, assignment: str, student: str = ".") -> Path:
         directory = getattr(self.coursedir, f"{step}_directory")
@@ -87,7 +101,7 @@ class Course:
     def gradebook(self) -> Iterator[Gradebook]:
         put_scripts_on_path()
         try:
-            with Gradebook(self.coursedir.db_url, self.coursedir.course_id) as gradebook:
+            with self._connect() as gradebook:
                 yield gradebook
         except DatabaseError as error:
             raise InputError(
@@ -95,20 +109,55 @@ class Course:
                 "it, run this again; if it is damaged, restore gradebook.db from a backup."
             ) from None
 
-    @contextmanager
-    def lock(self) -> Iterator[None]:
-        """Keep other runs out. The system frees the lock when its holder dies."""
-        lock = FileLock(self.root / ".mha_lock")
+    def _connect(self) -> Gradebook:
         try:
-            lock.acquire(timeout=0)
-        except Timeout:
+            return Gradebook(self._db_url, self.coursedir.course_id)
+        except ImportError as error:
             raise InputError(
-                "Another run is working on this course. Wait for it to end, then run this again."
+                f"c.CourseDirectory.db_url needs a database driver that is not installed: {error}. "
+                "Install it beside mha-grade, or remove that setting to use gradebook.db."
             ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+        except (ArgumentError, ValueError) as error:
+            raise InputError(
+                f"c.CourseDirectory.db_url is not the address of a database: {error}. "
+                "Write it as sqlite:///PATH or postgresql://USER@HOST/NAME."
+            ) from None
+
+    def sharing(self) -> AbstractContextManager[None]:
+        """What is written inside this is open to the group, if the course is `groupshared`."""
+        return writing_for_the_group() if self.coursedir.groupshared else nullcontext()
+
+    @contextmanager
+    def lock(self, *, wait: bool = False) -> Iterator[None]:
+        """Keep other runs out while this one writes. The system frees a dead holder's lock."""
+        shared = self.coursedir.groupshared
+        with self.sharing():
+            lock = FileLock(self.root / _LOCK_FILE, mode=0o664 if shared else 0o644)
+            try:
+                lock.acquire(timeout=-1 if wait else 0)
+            except Timeout:
+                raise InputError(
+                    "Another run is working on this course. "
+                    "Wait for it to end, then run this again."
+                ) from None
+            try:
+                yield
+            finally:
+                share(self._what_markers_change() if shared else [])
+                lock.release()
+
+    def _what_markers_change(self) -> Iterator[Path]:
+        """What a umask misses: older files, the folders' group bit, and SQLite's own mode."""
+        if (url := make_url(self._db_url)).get_backend_name() == "sqlite" and url.database:
+            yield Path(url.database)
+        yield from (self.root / name for name in (_LOCK_FILE, SECRET_FILE, "reports", "collected"))
+        yield from self.root.glob("collected/**/*")
+        steps: tuple[Step, ...] = "submitted", "autograded", "feedback"
+        for step, assignment in product(steps, self.assignments()):
+            for student in self.students_in(step, assignment):
+                folder = self.folder(step, assignment, student)
+                above = folder.parents
+                yield from (folder, *(p for p in above if Path(self.coursedir.root) in p.parents))
 
 
 def put_scripts_on_path() -> None:
@@ -125,14 +174,3 @@ def _script_folders() -> list[str]:
         sysconfig.get_path("scripts"),
         *(str(Path(f.locate()).resolve().parent) for f in scripts),
     ]
-
-
-def _load_config(folders: list[Path]) -> Config:
-    config = Config()
-    for path in (folder / CONFIG_FILE for folder in folders):
-        if path.is_file():
-            try:
-                config.merge(PyFileConfigLoader(str(path)).load_config())
-            except Exception as error:
-                raise InputError(f"{path} cannot be run: {error}. Correct that file.") from None
-    return config

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Container
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, Self
 
 from mha_core._interface.checks import Mistake, Result, Verdict
 
-FORMAT = 1
+FORMAT = 2
 TIMESTAMP_FILE = "timestamp.txt"
 EXCHANGE_SECRET_FILE = "submission_secret.txt"
 # nbgrader passes over a folder with no .ipynb file before any plugin can look into it.
@@ -37,7 +38,6 @@ class Outcome:
     # Why a person must look, each with the grade_id of the answer that it concerns, or "".
     problems: dict[str, str] = field(default_factory=dict)
     unreadable: str = ""  # why nothing could be graded
-    marks_to_review: dict[str, float] = field(default_factory=dict)  # given to an earlier answer
     digests: dict[str, str] = field(default_factory=dict)  # of the submission, master and grader
 
     @property
@@ -60,8 +60,9 @@ class Outcome:
         """The outcome in an autograded notebook, or None if it has none that we can use."""
         try:
             stored = json.loads(notebook.read_bytes())["metadata"]["mha_outcome"]
-            if stored.pop("format") != FORMAT:
+            if stored.pop("format") not in (1, FORMAT):
                 return None
+            stored.pop("marks_to_review", None)  # of format 1, which `inherited` reads
             del stored["status"]
             results = {name: _result(**fields) for name, fields in stored.pop("results").items()}
             return cls(results, **stored)
@@ -73,11 +74,11 @@ def _result(verdict: str, mistakes: list[dict[str, str]], **rest: Any) -> Result
     return Result(Verdict(verdict), mistakes=tuple(Mistake(**m) for m in mistakes), **rest)
 
 
-def folder_digest(folder: Path, pattern: str = "*") -> str:
+def folder_digest(folder: Path, pattern: str = "*", without: Container[str] = ()) -> str:
     """Changes whenever a file under `folder` is added, renamed or edited."""
     digest = hashlib.sha256()
     for path in sorted(folder.rglob(pattern)):
-        if path.is_file() and not path.is_symlink():
+        if path.is_file() and not path.is_symlink() and path.name not in without:
             digest.update(path.relative_to(folder).as_posix().encode(errors="backslashreplace"))
             try:
                 with path.open("rb") as file:

@@ -6,14 +6,13 @@ from datetime import datetime
 from nbgrader.api import Comment, Grade, Gradebook, Student, SubmittedNotebook
 
 from mha_core._interface.checks import Result
+from mha_grader._model.basis import Basis
 from mha_grader._model.course import Course
-from mha_grader._model.gradebook import (
-    is_unsettled,
-    problems_of,
-    rows_by_student,
-    submitted_notebooks,
-)
+from mha_grader._model.gradebook import rows_by_student, submitted_notebooks
+from mha_grader._model.history import Entry, histories
 from mha_grader._model.holds import holds
+from mha_grader._model.inherited import bases
+from mha_grader._model.marks import Marking
 from mha_grader._model.master import Master, Part
 from mha_grader._model.outcome import Outcome, Status, folder_digest
 from mha_grader._model.penalties import lateness
@@ -28,6 +27,7 @@ class PartScore:
     result: Result | None = None
     answer: str = ""
     comment: str = ""
+    rescaled_from: float | None = None  # the maximum that the marker's score was out of
 
 
 @dataclass
@@ -45,6 +45,8 @@ class Standing:
     seconds_late: float = 0
     penalty: float = 0
     submission_id: str = ""  # Formgrader's page is formgrader/submissions/<this>
+    history: list[Entry] = field(default_factory=list)  # of the markers' work, oldest first
+    remarks: list[str] = field(default_factory=list)  # the entries that explain the present scores
 
     @property
     def was_graded(self) -> bool:
@@ -71,26 +73,27 @@ def standings(course: Course, assignment: str) -> tuple[Master, list[Standing]]:
         notebooks = submitted_notebooks(gradebook, assignment)
         grades = rows_by_student(gradebook, assignment, Grade)
         comments = rows_by_student(gradebook, assignment, Comment)
+        basis, history = bases(course, gradebook, assignment), histories(gradebook, assignment)
         for student, standing in everyone.items():
             standing.parts = [PartScore(part, None) for part in master.parts]
             if student not in submitted and student not in notebooks:
                 continue
+            if student in notebooks:
+                standing.history = history[notebooks[student].id]
             outcome = Outcome.read(course.notebook("autograded", assignment, student))
             if student not in submitted:
                 _not_graded(standing, "The files that were graded are no longer in submitted/.")
-            elif outcome is None or student not in notebooks:
+            elif student not in notebooks:
                 _not_graded(standing, "The autograder has not seen this submission yet.")
+            elif outcome is None:
+                _not_graded(standing, "Its notebook in autograded/ is missing or out of date.")
             elif reason := _why_stale(course, master, student, outcome):
                 _not_graded(standing, reason)
+            elif not basis[student].is_of(outcome, master, _automatic(grades[student])):
+                _not_graded(standing, "The gradebook and autograded/ are from different runs.")
             else:
-                _fill(
-                    standing,
-                    master,
-                    outcome,
-                    notebooks[student],
-                    grades[student],
-                    comments[student],
-                )
+                _fill(standing, outcome, grades[student], comments[student])
+                _judge(standing, outcome, notebooks[student], basis[student], grades[student])
                 standing.seconds_late = late[student].seconds
                 standing.penalty = late[student].penalty or 0
         for student, reasons in holds(course, gradebook, assignment).items():
@@ -120,6 +123,10 @@ def _why_stale(course: Course, master: Master, student: str, outcome: Outcome) -
     return ""
 
 
+def _automatic(grades: dict[str, Grade]) -> dict[str, float | None]:
+    return {name: grade.auto_score for name, grade in grades.items()}
+
+
 def _hold(standing: Standing, reasons: list[str]) -> None:
     standing.reasons = standing.reasons + reasons
     if standing.status not in (Status.UNREADABLE, Status.UNGRADED):
@@ -131,20 +138,52 @@ def _not_graded(standing: Standing, reason: str) -> None:
 
 
 def _fill(
+    standing: Standing, outcome: Outcome, grades: dict[str, Grade], comments: dict[str, Comment]
+) -> None:
+    latest = {
+        name: entry
+        for name, entry in {entry.part: entry for entry in standing.history}.items()
+        if name not in grades or entry.explains(Marking.of(grades[name]))
+    }
+    standing.repairs, standing.remarks = outcome.repairs, list(map(str, latest.values()))
+    standing.parts = [
+        _part_score(part, outcome, grades[part.id], comments.get(part.answer), latest.get(part.id))
+        for part in (blank.part for blank in standing.parts)
+    ]
+
+
+def _part_score(
+    part: Part, outcome: Outcome, grade: Grade, comment: Comment | None, entry: Entry | None
+) -> PartScore:
+    by_hand = grade.manual_score is not None
+    score = grade.manual_score if by_hand else grade.auto_score
+    given_out_of = entry.subject.points if entry and entry.result.counts else part.points
+    return PartScore(
+        part,
+        None if score is None else score + (grade.extra_credit or 0),
+        by_hand,
+        outcome.results.get(part.id),
+        outcome.answers.get(part.answer, ""),
+        (comment and comment.manual_comment) or "",
+        None if given_out_of == part.points else given_out_of,
+    )
+
+
+def _judge(
     standing: Standing,
-    master: Master,
     outcome: Outcome,
     notebook: SubmittedNotebook,
+    basis: Basis,
     grades: dict[str, Grade],
-    comments: dict[str, Comment],
 ) -> None:
-    standing.submission_id, standing.repairs = notebook.id, outcome.repairs
-    standing.timestamp = notebook.assignment.timestamp
-    standing.parts = [
-        _part_score(blank.part, outcome, grades[blank.part.id], comments)
-        for blank in standing.parts
-    ]
-    problems = _open_problems(master, outcome, grades)
+    standing.submission_id, standing.timestamp = notebook.id, notebook.assignment.timestamp
+    problems = []
+    for part in (score.part for score in standing.parts):
+        grade = grades[part.id]
+        if basis.parts[part.id].is_unsettled(grade):
+            problems += basis.parts[part.id].questions
+        if (grade.manual_score or 0) > part.points:
+            problems.append(f"The mark for {part.title} is above its {part.points:g} points.")
     if notebook.flagged:
         problems.append("A marker flagged this. Ctrl+Shift+F in Formgrader lowers the flag.")
     unmarked = [score.part.title for score in standing.parts if score.score is None]
@@ -157,32 +196,3 @@ def _fill(
         standing.reasons = [f"Waiting for a mark: {', '.join(unmarked)}."]
     else:
         standing.status = Status.REPAIRED if outcome.repairs else Status.GRADED
-
-
-def _part_score(
-    part: Part, outcome: Outcome, grade: Grade, comments: dict[str, Comment]
-) -> PartScore:
-    by_hand = grade.manual_score is not None
-    score = grade.manual_score if by_hand else grade.auto_score
-    comment = comments.get(part.answer)
-    return PartScore(
-        part,
-        None if score is None else score + (grade.extra_credit or 0),
-        by_hand,
-        outcome.results.get(part.id),
-        outcome.answers.get(part.answer, ""),
-        (comment and comment.manual_comment) or "",
-    )
-
-
-def _open_problems(master: Master, outcome: Outcome, grades: dict[str, Grade]) -> list[str]:
-    problems = []
-    for part in master.parts:
-        grade = grades[part.id]
-        if is_unsettled(part, grade, outcome):
-            problems += problems_of(master, part, outcome)
-            if grade.manual_score is not None:
-                problems.append(f"{part.title} was marked before the submission changed.")
-        if (grade.manual_score or 0) > part.points:
-            problems.append(f"The mark for {part.title} is above its {part.points:g} points.")
-    return problems

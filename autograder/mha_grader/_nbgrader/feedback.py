@@ -17,36 +17,29 @@ from mha_grader._handback.feedback.writing import warnings, write_feedback
 from mha_grader._handback.pages.text import counted
 from mha_grader._model.course import Course
 from mha_grader._model.outcome import Outcome
+from mha_grader._nbgrader.plugin import course_of, refusing
 
 
 class FeedbackExporter(Exporter):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(file_extension=".html", **kwargs)
         self._converter = cast(Any, self.parent)
-        course = Course(self._converter.coursedir, self.config)
-        for assignment in filter(course.is_ours, course.assignments()):
-            try:
+        with refusing(self._converter, NbGraderException):
+            course = course_of(self._converter, self._converter.coursedir)
+            for assignment in filter(course.is_ours, course.assignments()):
                 self._take_over(course, assignment)
-            except InputError as error:
-                self._converter.log.error("%s", error)
-                raise NbGraderException(str(error)) from None
 
     def _take_over(self, course: Course, assignment: str) -> None:
-        converter = self._converter
-        owners = {
-            course.folder("autograded", assignment, student): student
-            for student in course.students_in("autograded", assignment)
-        }
-        selected = [folder for folder in converter.assignments if Path(folder) in owners]
+        converter, graded = self._converter, course.students_in("autograded", assignment)
+        ours = {course.folder("autograded", assignment, student) for student in graded}
+        selected = [folder for folder in converter.assignments if Path(folder) in ours]
         if not selected:
             return
-        students = {owners[Path(folder)] for folder in selected}
-        students -= set(course.coursedir.student_id_exclude.split(","))
-        converter.notebooks = [n for folder in selected for n in converter.assignments.pop(folder)]
-        converter.run_pre_convert_hook()
-        with course.lock():
-            written = write_feedback(course, assignment, only=students)
-        converter.run_post_convert_hook()
+        for folder in selected:
+            del converter.assignments[folder]
+        written = write_feedback(course, assignment, converter.log.warning)
+        if written.ungraded and not written.pages:
+            raise InputError(" ".join(warnings(written, assignment)))
         converter.log.info("Wrote %s for %s.", counted(len(written.pages), "page"), assignment)
         for line in warnings(written, assignment):
             converter.log.warning("%s", line)

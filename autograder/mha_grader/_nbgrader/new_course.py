@@ -29,7 +29,7 @@ def init_course(folder: Path) -> Course:
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(Path(__file__).with_name("nbgrader_config.template"), folder / CONFIG_FILE)
     (folder / "exchange").mkdir()
-    course_secret(folder)
+    course_secret(folder, warn=_LOG.debug)
     put_scripts_on_path()
     for assignment, master in MASTERS.items():
         course = Course.open(folder)

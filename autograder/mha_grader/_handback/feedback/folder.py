@@ -6,6 +6,7 @@ import secrets
 from pathlib import Path
 
 from mha_grader._files import write_atomically
+from mha_grader._model.conversion import file_mode
 from mha_grader._model.course import Course
 from mha_grader._model.outcome import EXCHANGE_SECRET_FILE, PLACEHOLDER_FILE, TIMESTAMP_FILE
 from mha_grader._model.standing import Standing
@@ -28,9 +29,15 @@ def write_folder(course: Course, assignment: str, standing: Standing, page: byte
     files[EXCHANGE_SECRET_FILE] = secret or _secret_in(folder) or secrets.token_hex(64).encode()
     files[TIMESTAMP_FILE] = f"{standing.timestamp} UTC".encode() if standing.timestamp else b""
     remove_pages(folder, keep=set(files))
+    mode = file_mode(course, "feedback") or (0o664 if course.coursedir.groupshared else 0o644)
     for name, content in files.items():
-        if not (folder / name).is_file() or (folder / name).read_bytes() != content:
-            write_atomically(folder / name, content)
+        if not _holds(folder / name, content, mode):
+            write_atomically(folder / name, content, mode)
+
+
+def _holds(path: Path, content: bytes, mode: int) -> bool:
+    """A file of another mode is replaced, since only its owner could change the mode."""
+    return path.is_file() and path.stat().st_mode & 0o777 == mode and path.read_bytes() == content
 
 
 def remove_pages(folder: Path, keep: set[str] | None = None) -> bool:

@@ -1,18 +1,21 @@
 """`mha-grade feedback`: write each student's page into feedback/."""
 
-from collections.abc import Container
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from nbgrader.converters import GenerateFeedback
-
+from mha_core import InputError
 from mha_grader._handback.feedback.folder import remove_pages, write_folder
 from mha_grader._handback.feedback.page import FeedbackPages
 from mha_grader._handback.pages.marks import is_final
 from mha_grader._handback.pages.text import counted
-from mha_grader._model.course import QUIET, Course
+from mha_grader._model.conversion import Conversion
+from mha_grader._model.course import Course
+from mha_grader._model.master import Master
 from mha_grader._model.outcome import Status
+from mha_grader._model.penalties import assign_penalties
 from mha_grader._model.record import Record
 from mha_grader._model.standing import Standing, standings
+from mha_grader._printing import listing
 
 
 @dataclass
@@ -22,30 +25,75 @@ class Written:
     removed: list[str] = field(default_factory=list)  # students whose page was out of date
 
 
-def write_feedback(course: Course, assignment: str, only: Container[str] | None = None) -> Written:
-    """Write everyone's page, or only some, and remove any that no grade stands behind."""
-    master, everyone = standings(course, assignment)
-    pages, record, written = FeedbackPages(master), Record.read(course, assignment), Written()
-    stock = GenerateFeedback(course.coursedir, config=course.config, log=QUIET)
-    graded = {s.id for s in everyone if s.was_graded}
-    for standing in (s for s in everyone if only is None or s.id in only):
-        if standing.id in graded:
-            page = pages.render(standing, record.late_mark(standing.id))
-            write_folder(course, assignment, standing, page)
-            stock.set_permissions(assignment, standing.id)
-            written.pages.append(standing)
-        elif standing.status is Status.UNGRADED:
-            written.ungraded.append(standing)
-    for student in course.students_in("feedback", assignment):
-        if student not in graded and remove_pages(course.folder("feedback", assignment, student)):
-            written.removed.append(student)
+def write_feedback(course: Course, assignment: str, warn: Callable[[str], object]) -> Written:
+    """Write the selected students' pages, between nbgrader's hooks."""
+    course.require_assignment(assignment)
+    conversion = Conversion(course, "feedback", assignment)
+    graded = course.students_in("autograded", assignment)
+    conversion.run_hook("pre", conversion.selected(graded), warn)
+    with course.lock():
+        master, everyone = _current(course, assignment)
+        written = _write(course, master, everyone, conversion.selected(s.id for s in everyone))
+    conversion.run_hook("post", [standing.id for standing in written.pages], warn)
     return written
 
 
 def refresh(course: Course, assignment: str) -> None:
     """Bring up to date the pages that were written before. The caller holds the course's lock."""
-    if students := set(course.students_in("feedback", assignment)):
-        write_feedback(course, assignment, only=students)
+    if course.students_in("feedback", assignment):
+        rewrite_pages(course, *standings(course, assignment))
+
+
+def rewrite_pages(course: Course, master: Master, everyone: list[Standing]) -> Written:
+    """Do what `refresh` does, from standings that are already at hand."""
+    return _write(course, master, everyone, course.students_in("feedback", master.assignment))
+
+
+def prepare_release(course: Course, assignment: str, warn: Callable[[str], object]) -> None:
+    """Make current the pages that are about to be released, or refuse."""
+    selected = Conversion(course, "feedback", assignment).selected
+    with course.lock():
+        written = rewrite_pages(course, *_current(course, assignment))
+    submitted = set(selected(course.students_in("submitted", assignment)))
+    if stale := [standing.id for standing in written.ungraded if standing.id in submitted]:
+        raise InputError(
+            f"Nothing was released, since these grades are out of date: {listing(stale)}. "
+            f"Run `mha-grade autograde {assignment}`, then release again."
+        )
+    pages = [standing for standing in written.pages if standing.id in submitted]
+    if not pages:
+        raise InputError(f"There is no page to release. Run `mha-grade feedback {assignment}`.")
+    if without := sorted(submitted - {standing.id for standing in pages}):
+        warn(f"No feedback has been generated for {listing(without)}.")
+    for line in warnings(Written(pages), assignment):
+        warn(line)
+
+
+def _current(course: Course, assignment: str) -> tuple[Master, list[Standing]]:
+    """The standings, with the penalties stored so that nbgrader's own readers agree."""
+    with course.gradebook() as gradebook:
+        assign_penalties(course, gradebook, assignment)
+    return standings(course, assignment)
+
+
+def _write(course: Course, master: Master, everyone: list[Standing], only: list[str]) -> Written:
+    """Write some students' pages, and remove any that no grade stands behind."""
+    assignment, wanted, written = master.assignment, set(only), Written()
+    if not wanted:
+        return written
+    pages, record = FeedbackPages(master), Record.read(course, assignment)
+    for standing in (s for s in everyone if s.id in wanted):
+        if standing.was_graded:
+            page = pages.render(standing, record.late_mark(standing.id))
+            write_folder(course, assignment, standing, page)
+            written.pages.append(standing)
+        elif standing.status is Status.UNGRADED:
+            written.ungraded.append(standing)
+    graded = {standing.id for standing in everyone if standing.was_graded}
+    for student in course.students_in("feedback", assignment):
+        if student not in graded and remove_pages(course.folder("feedback", assignment, student)):
+            written.removed.append(student)
+    return written
 
 
 def warnings(written: Written, assignment: str) -> list[str]:

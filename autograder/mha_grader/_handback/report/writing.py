@@ -13,8 +13,12 @@ from mha_grader._model.standing import standings
 
 def write_report(course: Course, assignment: str) -> tuple[Path, Queue]:
     with course.lock():
-        master, everyone = standings(course, assignment)
-        record = Record.read(course, assignment)
+        return _write(course, assignment)
+
+
+def _write(course: Course, assignment: str) -> tuple[Path, Queue]:
+    master, everyone = standings(course, assignment)
+    record = Record.read(course, assignment)
     path = course.root / "reports" / f"{assignment}.html"
     pages = {s.id: page_path(course, assignment, s.id) for s in everyone}
     links = {

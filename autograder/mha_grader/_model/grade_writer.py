@@ -1,0 +1,139 @@
+"""Write a submission's scores into the gradebook, and carry the markers' work over."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from nbgrader.api import (
+    Comment,
+    Grade,
+    Gradebook,
+    MissingEntry,
+    Student,
+    SubmittedAssignment,
+    SubmittedNotebook,
+)
+
+from mha_core import InputError
+from mha_grader._model.basis import Basis, PartBasis
+from mha_grader._model.carrying import carry
+from mha_grader._model.course import Course
+from mha_grader._model.gradebook import auto_score, problems_of
+from mha_grader._model.history import Entry, histories, record
+from mha_grader._model.inherited import bases
+from mha_grader._model.marks import Marking, Subject
+from mha_grader._model.master import Master
+from mha_grader._model.outcome import Outcome
+from mha_grader._model.questions import align
+
+
+class GradeWriter:
+    """The caller holds the course's lock."""
+
+    def __init__(self, course: Course, gradebook: Gradebook, master: Master) -> None:
+        self._gradebook, self._db, self._master = gradebook, gradebook.db, master
+        name = master.assignment
+        try:
+            notebook = gradebook.find_notebook(name, name)
+        except MissingEntry:
+            raise InputError(
+                f"The gradebook does not know {name!r}. "
+                f"Run `nbgrader generate_assignment {name} --force`."
+            ) from None
+        self.cells_changed = align(course, gradebook, notebook, master.released.cells)
+        self.bases = bases(course, gradebook, name)
+        self._histories = histories(gradebook, name)
+        self._assignment_id, self._notebook_id = notebook.assignment_id, notebook.id
+        self._graded = {c.name: c.id for c in (*notebook.grade_cells, *notebook.task_cells)}
+        self._commented = {c.name: c.id for c in (*notebook.solution_cells, *notebook.task_cells)}
+        self._db.commit()
+
+    @contextmanager
+    def writing(
+        self, student: str, timestamp: datetime | None, outcome: Outcome, files: str
+    ) -> Iterator[tuple[Basis, list[Entry]]]:
+        """One transaction, which is committed once the caller has written the marker's notebook."""
+        notebook = self._submitted_notebook(student)
+        notebook.assignment.timestamp = timestamp
+        comments = self._rows(Comment, notebook, self._commented)
+        for name, comment in comments.items():
+            comment.auto_comment = "No response." if name in outcome.blank else None
+
+        old, new = self.bases.get(student, Basis()), Basis(outcome.digests, files)
+        history = self._histories[notebook.id]
+        grades = self._rows(Grade, notebook, self._graded)
+        for entry in self._update(grades, comments, outcome, old, new, history):
+            record(self._gradebook, notebook.id, entry)
+            history.append(entry)
+        new.save(self._gradebook, notebook.id)
+        self._db.flush()
+        yield new, history
+        self._db.commit()
+        self.bases[student] = new
+
+    def _update(
+        self,
+        grades: dict[str, Grade],
+        comments: dict[str, Comment],
+        outcome: Outcome,
+        old: Basis,
+        new: Basis,
+        history: list[Entry],
+    ) -> list[Entry]:
+        """Fill the rows and `new`, and return what the history gains."""
+        same_files = new.files == old.files or (
+            new.digests["submission"] == old.digests.get("submission")
+        )
+        earlier = {name: part for name, part in old.parts.items() if name in grades}
+        settled = {name: was for name, was in earlier.items() if not was.is_unsettled(grades[name])}
+        earlier |= {name: replace(was, review="") for name, was in settled.items()}
+        # A doubt that a person has settled stays settled, for as long as the files stay the same.
+        answered = {doubt for was in settled.values() for doubt in was.doubts if same_files}
+
+        entries = []
+        for part in self._master.parts:
+            grade, comment = grades[part.id], comments.get(part.answer)
+            now, marking = Subject.of(part, outcome, new.files), Marking.of(grade, comment)
+            carried = carry(part.id, marking, earlier.get(part.id), now, same_files, history)
+            if carried.marking != marking:
+                grade.manual_score = carried.marking.score
+                grade.extra_credit = carried.marking.extra_credit
+                if comment:
+                    comment.manual_comment = carried.marking.comment
+            grade.auto_score = auto_score(part, outcome)
+            doubts = problems_of(self._master.parts, part, outcome)
+            unscored = grade.auto_score is None and grade.manual_score is None
+            grade.needs_manual_grade = bool(unscored or carried.review or set(doubts) - answered)
+            new.parts[part.id] = PartBasis(
+                carried.subject, doubts, carried.review, grade.manual_score
+            )
+            entries += carried.entries
+        return entries
+
+    def _submitted_notebook(self, student: str) -> SubmittedNotebook:
+        if self._db.query(Student.id).filter_by(id=student).first() is None:
+            self._db.add(Student(id=student))
+        submission = self._find_or_add(
+            SubmittedAssignment, assignment_id=self._assignment_id, student_id=student
+        )
+        return self._find_or_add(
+            SubmittedNotebook, assignment_id=submission.id, notebook_id=self._notebook_id
+        )
+
+    def _find_or_add(self, table: Any, **keys: str) -> Any:
+        row = self._db.query(table).filter_by(**keys).one_or_none()
+        if row is None:
+            self._db.add(row := table(**keys))
+            self._db.flush()
+        return row
+
+    def _rows(self, table: Any, notebook: SubmittedNotebook, ids: dict[str, str]) -> dict[str, Any]:
+        # Naming the cells lets SQLite use nbgrader's (cell_id, notebook_id) index.
+        query = self._db.query(table).filter(table.cell_id.in_(ids.values()))
+        found = {row.cell_id: row for row in query.filter_by(notebook_id=notebook.id)}
+        for cell_id in set(ids.values()) - set(found):
+            found[cell_id] = table(cell_id=cell_id, notebook_id=notebook.id)
+            self._db.add(found[cell_id])
+        return {name: found[cell_id] for name, cell_id in ids.items()}
