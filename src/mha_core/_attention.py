@@ -26,10 +26,12 @@ def softmax(x: ArrayLike) -> Array:
 
 
 def scaled_logits(q: ArrayLike, k: ArrayLike) -> Array:
-    """Q Kᵀ / √d_h, of shape (..., T, S)."""
+    """Q Kᵀ / √d_h, of shape (..., T, S), in float32 at least."""
     q, k = real_array("q", q, "T", "d_h"), real_array("k", k, "S", "d_h")
     require_same_axis("width d_h (the last axis)", -1, q=q, k=k)
     require_batch_axes(q=q, k=k)
+    # float16 ends at 65,504, which a dot product of 128 entries of 23 already exceeds.
+    q = q.astype(np.promote_types(q.dtype, np.float32), copy=False)
     return q @ k.swapaxes(-1, -2) / sqrt(q.shape[-1])
 
 
@@ -51,7 +53,9 @@ def attention_weights(
     T < S the queries are the last T positions, as in decoding. A query that may attend to
     nothing gets a row of zeros.
     """
-    return masked_softmax(scaled_logits(q, k), causal, mask)
+    q, k = real_array("q", q, "T", "d_h"), real_array("k", k, "S", "d_h")
+    weights = masked_softmax(scaled_logits(q, k), causal, mask)
+    return weights.astype(np.result_type(q, k), copy=False)
 
 
 def attention(

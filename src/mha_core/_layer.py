@@ -103,7 +103,7 @@ def trace(
     if mask is not None:
         one_head = logits.shape[:-3] + logits.shape[-2:]
         mask = boolean_mask(mask, one_head)[..., None, :, :]
-    weights = masked_softmax(logits, causal, mask)
+    weights = masked_softmax(logits, causal, mask).astype(np.result_type(q, k), copy=False)
     heads = weights @ share_heads(v, h)
     concat = merge_heads(heads)
     return Trace(q, k, v, logits, weights, heads, concat, concat @ w_o + b_o, w_o)

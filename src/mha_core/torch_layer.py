@@ -1,5 +1,6 @@
 """The same layer in torch, so that it can be trained."""
 
+import warnings
 from math import inf, sqrt
 from typing import Self
 
@@ -52,17 +53,30 @@ class MultiHeadAttention(nn.Module):
         v = self._split(_affine(context, self.w_v, self.b_v))
         if self.h_kv != self.h:
             k, v = (t.repeat_interleave(self.h // self.h_kv, dim=-3) for t in (k, v))
-        weights = _masked_softmax(q @ k.mT / sqrt(self.d_h), causal, mask)
+        # Dot products overflow float16. Autocast narrows them again, so the scale comes first.
+        wide = torch.promote_types(q.dtype, torch.float32)
+        logits = (q.to(wide) / sqrt(self.d_h)) @ k.to(wide).mT
+        weights = _masked_softmax(logits, causal, mask).to(v.dtype)
         concat = (weights @ v).transpose(-2, -3).flatten(-2)
         return _affine(concat, self.w_o, self.b_o)
 
     @classmethod
     def from_torch(cls, module: nn.MultiheadAttention) -> Self:
-        """A layer with a copy of the module's weights. Its dropout is not carried over."""
+        """A layer with a copy of the module's weights. Its dropout is not carried over.
+
+        The layer always reads (batch, T, d), so a module that does not gives a warning.
+        """
         if module.in_proj_weight is None or module.bias_k is not None or module.add_zero_attn:
             raise InputError(
                 "This module uses kdim, vdim, add_bias_kv or add_zero_attn, which the course's "
                 "layer does not have. Build it without them."
+            )
+        if not module.batch_first:
+            warnings.warn(
+                "This module has batch_first=False and reads (T, batch, d), but the layer reads "
+                "(batch, T, d). Give the layer x.transpose(0, 1), or build the module with "
+                "batch_first=True.",
+                stacklevel=2,
             )
         has_bias = module.in_proj_bias is not None
         layer = cls(module.embed_dim, module.num_heads, bias=has_bias).to(module.in_proj_weight)

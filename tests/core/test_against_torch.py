@@ -141,3 +141,29 @@ def test_flops_equal_the_flop_counter(h):
 def test_the_layer_explains_a_wrong_input(x, message):
     with pytest.raises(mha_core.InputError, match=message):
         MultiHeadAttention(D, 3)(x)
+
+
+@pytest.mark.parametrize("entry", [23, 200])
+def test_float16_does_not_overflow_in_the_logits(entry):
+    x = np.full((3, 128), entry, dtype=np.float16)
+    x[:, 0] = 0, 1, 2
+    wanted = torch.nn.functional.scaled_dot_product_attention(*[torch.tensor(x).double()] * 3)
+    layer = MultiHeadAttention(128, 1).half()
+    layer.load_state_dict(dict.fromkeys(layer.state_dict(), torch.eye(128)))
+    eyes = [np.eye(128, dtype=np.float16)] * 4
+    for output in (
+        mha_core.attention(x, x, x),
+        mha_core.mha(x, *eyes, 1),
+        mha_core.mha_loop(x, *eyes, 1),
+        layer(torch.tensor(x)).detach().numpy(),
+    ):
+        assert output.dtype == np.float16
+        assert_allclose(output, wanted, rtol=2e-2)
+
+
+def test_a_module_that_is_not_batch_first_is_copied_with_a_warning():
+    theirs, x = randomised(torch.nn.MultiheadAttention(D, 3)), tokens(T, B, D)
+    with pytest.warns(UserWarning, match=r"x.transpose\(0, 1\)"):
+        ours = MultiHeadAttention.from_torch(theirs)
+    output = ours(x.transpose(0, 1)).transpose(0, 1)
+    assert_allclose(output.detach(), theirs(x, x, x)[0].detach(), **EXACT)
