@@ -47,8 +47,7 @@ def test_a_wrong_answer_loses_points_once_with_its_own_diagnosis(answer):
         assert mistake.explanation in results[0].message
         assert mistake.section in results[0].message
     # A message that is the same in every course holds nothing secret.
-    if "to_torch" not in answer.sources:
-        assert len({result.message for result in results}) == 1
+    assert len({result.message for result in results}) == 1
 
     # Only implement's answers, and the temperatures, build on earlier ones.
     names = list(master_cells(answer.assignment)[1])

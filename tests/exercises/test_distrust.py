@@ -75,3 +75,33 @@ def test_an_error_cannot_carry_secret_inputs_into_the_feedback():
     )
     assert "raises an error on others, with x of shape (5, 7)" in result.message
     assert "[" not in result.message
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "raise ValueError(kept[0])",
+        "raise ValueError(kept[0].tobytes().hex())",
+        "raise ValueError((1000 * kept[0]).astype(int).tolist())",
+        "return np.resize(kept[0], np.shape(args[0]))",
+        "return str(kept[0])",
+        "print(kept[0])",
+    ],
+)
+@pytest.mark.parametrize("user", ["softmax", "attention", "to_torch"])
+def test_a_kept_secret_input_reaches_no_answers_feedback(user, use, capsys):
+    keeping = "kept = []" + edit(SOFTMAX, "    e =", "    kept.append(x)\n    e =")
+    using = f"{keeping}\ndef {user}(*args, **flags):\n    kept.append(args[0])\n    {use}"
+    messages = set()
+    for secret in (b"one course", b"another"):
+        answers = workspace_of("implement", **{user: using} | {"softmax": using})
+        graded("implement", "softmax", answers, secret)
+        messages.add(graded("implement", user, answers, secret).message)
+    assert len(messages) == 1
+    assert capsys.readouterr() == ("", "")
+
+
+def test_an_ordinary_error_is_quoted_whole():
+    answers = workspace_of("implement", merge_heads="def merge_heads(x): return x.reshape(3, 3)")
+    message = graded("implement", "merge_heads", answers).message
+    assert "cannot reshape array of size 12 into shape (3,3) (in merge_heads, line 1" in message

@@ -23,6 +23,7 @@ def _cases(rng: Generator) -> list[Case]:
         case(inputs.CAUSAL, 9, 6, d_v=5, causal=True),
         case(inputs.CAUSAL_BATCH, 3, 2, 5, 4, d_v=6, causal=True),
         case(inputs.LARGE, 5, 3, d_v=4),
+        public.masked_case(rng, 2, 5, 3, d_v=4),
     ]
 
 

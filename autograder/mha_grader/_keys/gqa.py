@@ -23,6 +23,7 @@ def _cases(rng: Generator) -> list[Case]:
         case(inputs.CAUSAL, 7, 20, h=4, h_kv=2, causal=True),
         case(inputs.CAUSAL_BATCH, 3, 5, 16, h=8, h_kv=4, causal=True),
         case(inputs.LARGE, 5, 24, h=6, h_kv=2),
+        inputs.masked_layer(rng, 2, 5, 24, h=6, h_kv=2),
     ]
 
 

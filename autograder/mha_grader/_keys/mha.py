@@ -23,6 +23,7 @@ def _cases(rng: Generator) -> list[Case]:
         case(inputs.CAUSAL, 9, 8, h=4, causal=True),
         case(inputs.CAUSAL_BATCH, 4, 2, 6, 15, h=5, causal=True),
         case(inputs.LARGE, 5, 12, h=3),
+        inputs.masked_layer(rng, 2, 5, 12, h=3),
     ]
 
 

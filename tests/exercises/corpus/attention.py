@@ -7,13 +7,10 @@ from tests.exercises.corpus.plain import (
 
 ANSWERS = [
     right("mask filled with -1e9", attention=edit(ATTENTION, "-np.inf", "-1e9")),
+    right("mask filled with -1e4", attention=edit(ATTENTION, "-np.inf", "-1e4")),
     right(
-        "mask after the softmax, renormalised",
-        attention=edit(
-            ATTENTION,
-            "s = np.where(past, s, -np.inf)",
-            "a = softmax(s) * past\n        return a / a.sum(-1, keepdims=True) @ v",
-        ),
+        "mask adds float32's least number",
+        attention=edit(ATTENTION, FILL, "s + ~past * np.finfo(np.float32).min"),
     ),
     right(
         "attention one query at a time",
@@ -41,6 +38,15 @@ ANSWERS = [
         *MASKS,
         ("mask after softmax", "mask_after_softmax", f"s = {FILL}", "return softmax(s) * past @ v"),
         ("filled with -20", "", "-np.inf", "-20"),
+        ("filled with -1000", "mask_weak", "-np.inf", "-1000"),
+        ("100 taken off", "mask_weak", FILL, "s - 100 * ~past"),
+        ("1000 taken off", "mask_weak", FILL, "s - 1000 * ~past"),
+        (
+            "mask after the softmax, renormalised",
+            "mask_renormalised",
+            f"s = {FILL}",
+            "a = softmax(s) * past\n        return a / a.sum(-1, keepdims=True) @ v",
+        ),
         ("zero scores masked too", "", FILL, "np.where(s * past == 0, -np.inf, s)"),
         ("mask times inf", "mask_nan", FILL, "s + ~past * -np.inf"),
         ("mask added early", "mask_added", FILL, "s + past / np.sqrt(q.shape[-1])"),

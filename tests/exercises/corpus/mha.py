@@ -55,6 +55,7 @@ ANSWERS = [
         ("softmax over heads", "softmax_axis", "(-1, keep", "(-3, keep"),
         ("no maximum", "softmax_no_max", " - s.max(-1, keepdims=True)", ""),
         ("global maximum", "softmax_global_max", "s.max(-1, keepdims=True)", "s.max()"),
+        ("100 taken off", "mask_weak", FILL, "s - 100 * ~past"),
         ("no W_O", "w_o_missing", " @ w_o", ""),
         ("residual added", "residual_added", " @ w_o", " @ w_o + x"),
         ("as Linear stores them", "weights_transposed", "x @ w)", "x @ w.T)", "@ w_o", "@ w_o.T"),

@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from mha_core.checks._engine.functions.cases import Case
 from mha_core.checks._engine.result import Result
+from mha_core.checks._engine.workspace.discreet import Discreet
 from mha_core.checks._engine.workspace.protocol import Workspace
 
 
@@ -68,7 +69,7 @@ class Property(Exercise):
 
     def grade(self, name: str, workspace: Workspace, secrets: Secrets) -> Result:
         assert self.inputs
-        return self.judge(name, workspace, self.inputs(secrets.rng))
+        return self.judge(name, Discreet(workspace), self.inputs(secrets.rng))
 
     def examples(self) -> Sequence[Case]:
         return self.cases()

@@ -65,7 +65,7 @@ def short(text: object, limit: int = 400) -> str:
     return words if len(words) <= limit else words[: limit - 1] + "…"
 
 
-def kind_of(value: Any) -> str:
+def kind_of(value: Any, quote: bool = True) -> str:
     if value is None:
         return "None (is `return` missing?)"
     if isinstance(value, np.ndarray):
@@ -73,7 +73,7 @@ def kind_of(value: Any) -> str:
     if isinstance(value, list | tuple | dict):
         return f"a {type(value).__name__} of {len(value)} item{'s' * (len(value) != 1)}"
     if isinstance(value, str):
-        return f'the text "{short(value, 60)}"'
+        return f'the text "{short(value, 60)}"' if quote else "text"
     return str(value) if isinstance(value, bool) else "a single number"
 
 

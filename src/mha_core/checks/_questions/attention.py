@@ -52,8 +52,17 @@ def draw_case(
     return Case(group, (q, k, v), flags, inputs.LARGE_TOLERANCE)
 
 
+def masked_case(rng: Generator, *shape: int, d_v: int) -> Case:
+    """Large logits under the mask."""
+    q, k, v = draw_case(rng, BATCH, *shape, d_v=d_v).args
+    gain = inputs.gain(shape[-1])
+    q[..., 0], k[..., 0] = gain, gain * inputs.rising(shape[-2])
+    return inputs.large_under_mask(q, k, v)
+
+
 def _examples() -> list[Case]:
-    case = partial(draw_case, default_rng(2))
+    rng = default_rng(2)
+    case = partial(draw_case, rng)
     return [
         case(SINGLE, 3, 2, d_v=1),
         case(SINGLE, 4, 3, d_v=3, causal=False),
@@ -64,6 +73,7 @@ def _examples() -> list[Case]:
         case(CAUSAL, 3, 2, d_v=4, causal=True),
         case(CAUSAL_BATCH, 2, 3, 4, 5, d_v=6, causal=True),
         case(LARGE, 3, 2, d_v=4),
+        masked_case(rng, 1, 3, 2, d_v=4),
     ]
 
 
@@ -92,6 +102,7 @@ ATTENTION = replace(
             ],
             BATCH: [*slips.BATCHING, *slips.INNER_AXES, slips.SCALE_BY_D],
             CAUSAL: slips.MASKING,
+            CAUSAL_BATCH: slips.WEAK_MASKING,
             LARGE: slips.SHIFTING,
         },
         slip_credit=0.5,

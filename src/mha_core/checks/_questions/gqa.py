@@ -41,7 +41,8 @@ KV_TILED = Mistake(
 
 
 def _examples() -> list[Case]:
-    case = partial(inputs.layer, default_rng(4))
+    rng = default_rng(4)
+    case = partial(inputs.layer, rng)
     return [
         case(SINGLE, 5, 12, h=4, h_kv=2),
         case(SINGLE, 5, 24, h=6, h_kv=2, causal=False),
@@ -52,6 +53,7 @@ def _examples() -> list[Case]:
         case(CAUSAL, 5, 12, h=4, h_kv=2, causal=True),
         case(CAUSAL_BATCH, 7, 5, 12, h=4, h_kv=2, causal=True),
         case(LARGE, 5, 12, h=4, h_kv=2),
+        inputs.masked_layer(rng, 1, 5, 12, h=4, h_kv=2),
     ]
 
 

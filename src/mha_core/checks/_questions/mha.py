@@ -29,7 +29,8 @@ from mha_core.checks._questions.attention import ATTENTION
 
 
 def _examples() -> list[Case]:
-    case = partial(inputs.layer, default_rng(3))
+    rng = default_rng(3)
+    case = partial(inputs.layer, rng)
     return [
         case(SINGLE, 4, 6, h=2),
         case(SINGLE, 5, 12, h=3, causal=False),
@@ -40,6 +41,7 @@ def _examples() -> list[Case]:
         case(CAUSAL, 4, 6, h=2, causal=True),
         case(CAUSAL_BATCH, 2, 5, 12, h=3, causal=True),
         case(LARGE, 4, 6, h=2),
+        inputs.masked_layer(rng, 1, 4, 6, h=2),
     ]
 
 

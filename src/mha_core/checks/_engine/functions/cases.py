@@ -13,12 +13,17 @@ from mha_core.checks._engine.workspace.protocol import Reply
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """One call. Each group of cases is worth an equal share of the points."""
+    """One call. Each group of cases is worth an equal share of the points.
+
+    A case that combines what other groups test names them in `after`. It counts only if their
+    other cases pass, so that one slip costs once.
+    """
 
     group: str
     args: tuple[Any, ...]
     kwargs: Mapping[str, Any] = field(default_factory=dict)
     tolerance: float = 1e-4  # wide enough for float32
+    after: tuple[str, ...] = ()
 
 
 class Slip:

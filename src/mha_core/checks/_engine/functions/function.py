@@ -11,6 +11,7 @@ from mha_core.checks._engine.functions.cases import Case
 from mha_core.checks._engine.functions.definition import Definition
 from mha_core.checks._engine.functions.judging import judge_function
 from mha_core.checks._engine.result import Result
+from mha_core.checks._engine.workspace.discreet import Discreet
 from mha_core.checks._engine.workspace.protocol import Workspace
 
 
@@ -35,7 +36,7 @@ class Function(Definition, Exercise):
             assert isinstance(keyed, Function) and keyed.inputs
             return keyed.inputs(secrets.rng)
 
-        return judge_function(self, name, workspace, secret_cases)
+        return judge_function(self, name, Discreet(workspace), secret_cases)
 
     def recording(self) -> dict[str, Any]:
         """The public cases, with what the reference and each single slip give on them."""

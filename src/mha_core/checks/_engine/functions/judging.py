@@ -80,7 +80,8 @@ class _Attempt:
                     return trials
             if trials and all(map(self._is_clean, trials)):
                 break
-        return trials
+        failing = {t.case.group for t in trials if not t.passed and not t.case.after}
+        return [trial for trial in trials if failing.isdisjoint(trial.case.after)]
 
     def judge(self, trials: list[Trial]) -> Result:
         if refused := self._refusal(trials):
@@ -127,7 +128,8 @@ class _Attempt:
         mistakes = list(found.mistakes)
         paragraphs = [*map(told, mistakes), _either(found.suspects)]
         if explained:
-            paragraphs.append(self._show([t for t in explained if not t.reply.error] or explained))
+            usable = [trial for trial in explained if not trial.reply.error]
+            paragraphs.append(self._show(usable or explained, explained=True))
         if rest and needs_fixed_axes(trials, rest):
             mistakes.append(FIXED_AXES)
             paragraphs += [told(FIXED_AXES), self._show(rest)]
@@ -145,7 +147,7 @@ class _Attempt:
             credit *= 1 - _IN_PLACE_COST
         return scored(credit, [*paragraphs, reason], mistakes)
 
-    def _show(self, failed: list[Trial]) -> str:
+    def _show(self, failed: list[Trial], explained: bool = False) -> str:
         # The plainest kind of input comes first, and within it the smallest case.
         shown = [trial for trial in failed if trial.public] or failed
         plainest = [trial for trial in shown if trial.case.group == shown[0].case.group]
@@ -155,7 +157,9 @@ class _Attempt:
             number = self.exercise.cases().index(trial.case) + 1
             options = "".join(f", {key}={value!r}" for key, value in trial.case.kwargs.items())
             recipe = f'{self.name}(*example("{self.name}", {number}){options})'
-        text = show_trial(self.name, self.exercise.parameters, trial, recipe)
+        # Numbers that no known mistake accounts for may be a secret input that the answer kept.
+        quote = explained or not self.secret_cases
+        text = show_trial(self.name, self.exercise.parameters, trial, recipe, quote)
         if trial.public and trial.actual is not None and trial.actual.shape == trial.expected.shape:
             with np.errstate(all="ignore"):
                 remark = self.exercise.remark(trial.actual)

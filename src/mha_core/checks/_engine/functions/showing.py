@@ -14,11 +14,14 @@ from mha_core.checks._engine.replies import close, kind_of, short
 _FEW = 24  # the most numbers worth printing whole
 
 
-def show_trial(name: str, parameters: Sequence[str], trial: Trial, recipe: str = "") -> str:
-    """The call, and what went wrong. Of a secret case, only the shapes are told."""
+def show_trial(name: str, parameters: Sequence[str], trial: Trial, recipe: str, quote: bool) -> str:
+    """The call, and what went wrong. Of a secret case, only the shapes are told.
+
+    What the answer returned is shown only if `quote`, and otherwise described.
+    """
     case, reply = trial.case, trial.reply
     if not trial.public:
-        kind = reply.error.partition(":")[0]
+        kind = reply.error.partition(":")[0].partition(" ")[0]
         raised = f"raises {kind if hasattr(builtins, kind) else 'an error'}"
         shapes = ", ".join(
             f"{parameter} of shape {argument.shape}"
@@ -30,7 +33,7 @@ def show_trial(name: str, parameters: Sequence[str], trial: Trial, recipe: str =
             f"{raised if reply.error else 'is wrong'} on others{shapes and f', with {shapes}'}. "
             "It must work for any sizes and values."
         )
-    lines = [*inputs(parameters, case), *_outcome(trial)]
+    lines = [*inputs(parameters, case), *_outcome(trial, quote)]
     closing = f"\n\nTo try this call yourself: `{recipe}`" if recipe else ""
     return f"The smallest case that shows it ({case.group}):\n\n{block(lines)}{closing}"
 
@@ -64,14 +67,16 @@ def labelled(label: str, array: Any, digits: int = 4) -> str:
     return label + text.replace("\n\n", "\n")
 
 
-def _outcome(trial: Trial) -> list[str]:
+def _outcome(trial: Trial, quote: bool) -> list[str]:
     reply, actual, expected = trial.reply, trial.actual, trial.expected
     if reply.error or reply.unanswered:
         return [f"raised {short(reply.error) or 'NotImplementedError'}"]
     wanted = f"an array of shape {expected.shape}" if expected.ndim else "a single number"
     if actual is None or actual.shape != expected.shape:
-        got = kind_of(reply.value if actual is None or not actual.ndim else actual)
+        got = kind_of(reply.value if actual is None or not actual.ndim else actual, quote)
         return [f"expected {wanted}", f"yours is {got}"]
+    if not quote:
+        return [labelled("expected: ", expected), "yours has this shape, but other numbers"]
     return _difference(actual, expected, trial.case.tolerance)
 
 

@@ -109,9 +109,24 @@ class _Copier:
         self._room -= amount if keep else 0
 
 
+def trial_tokens(d: int) -> Any:
+    """The batch that a module is called on, in the process that made it."""
+    return np.random.default_rng(0).normal(size=(2, 5, d))
+
+
+def _tried(module: Any) -> dict[str, Any]:
+    torch = sys.modules["torch"]
+    try:
+        x = torch.tensor(trial_tokens(module.embed_dim)).to(next(module.parameters()))
+        with torch.no_grad():
+            return {"output": module(x, x, x)[0]}
+    except Exception as error:  # a subclass can raise anything
+        return {"error": f"{type(error).__name__}: {error}"}
+
+
 def _settings(module: Any) -> dict[str, Any]:
-    """All that decides what a torch.nn.MultiheadAttention computes."""
-    return {
+    """What a torch.nn.MultiheadAttention gives on `trial_tokens`, and all that decides it."""
+    return _tried(module) | {
         "type": "MultiheadAttention",
         "num_heads": module.num_heads,
         "batch_first": bool(module.batch_first),

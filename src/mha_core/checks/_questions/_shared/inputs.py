@@ -1,6 +1,7 @@
 """Inputs for attention code, by group. The logits have a spread near 1 unless said."""
 
 from math import sqrt
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -32,6 +33,33 @@ def weights(rng: Generator, d: int, *widths: int) -> list[Array]:
 def levels(T: int) -> Array:
     """Rows far above zero, at zero and far below: no one shift suits them all."""
     return np.resize([1.0, 0.0, -1.0], T)
+
+
+def rising(T: int) -> Array:
+    """Keys far below zero, and a last one far above: what the mask hides is by far the largest."""
+    return np.where(np.arange(T) < T - 1, -1.0, 1.0)
+
+
+def gain(d_h: int) -> int:
+    """The feature of a query and a key that gives a logit near 1500.
+
+    Masks of −10,000, as BERT has, and of −1e9 hide such a logit. One of −1000 does not.
+    """
+    return round(sqrt(1500 * sqrt(d_h)))
+
+
+def large_under_mask(*args: Any) -> Case:
+    return Case(CAUSAL_BATCH, args, {"causal": True}, LARGE_TOLERANCE, after=(CAUSAL, LARGE))
+
+
+def masked_layer(rng: Generator, *shape: int, h: int, h_kv: int | None = None) -> Case:
+    """A layer's case with large logits under the mask."""
+    x, w_q, w_k, *rest = layer(rng, BATCH, *shape, h=h, h_kv=h_kv).args
+    d_h = shape[-1] // h
+    x[..., 0], x[..., 1] = rising(shape[-2]), 1
+    w_q[:, ::d_h] = w_k[:, ::d_h] = 0
+    w_q[1, ::d_h] = w_k[0, ::d_h] = gain(d_h)
+    return large_under_mask(x, w_q, w_k, *rest)
 
 
 def layer(

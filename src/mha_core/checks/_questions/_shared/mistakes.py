@@ -170,6 +170,22 @@ MASK_LATE = Mistake(
     sections.MASKS,
     "HeadBrowser",
 )
+MASK_WEAK = Mistake(
+    "mask_weak",
+    "The mask is too weak for large logits",
+    "A number such as −100 hides a key only while the logits are small beside it. Logits can be "
+    "in the thousands, and then a token reads the tokens after it.",
+    sections.MASKS,
+    "HeadBrowser",
+)
+MASK_RENORMALISED = Mistake(
+    "mask_renormalised",
+    "Hidden logits still take part in the softmax",
+    "On paper this is right. But where a hidden logit is by far the largest of its row, the "
+    "weights of the past have already rounded to 0, and cannot be scaled back up to a sum of 1.",
+    sections.MASKS,
+    "HeadBrowser",
+)
 MASK_DIAGONAL = Mistake(
     "mask_off_by_one",
     "The mask is off by one",

@@ -9,7 +9,7 @@ import numpy as np
 from mha_core._validation import Array
 from mha_core.checks import Mistake, Slip
 from mha_core.checks._questions._shared import mistakes as known
-from mha_core.checks._questions._shared.inputs import BATCH, CAUSAL, LARGE, SINGLE
+from mha_core.checks._questions._shared.inputs import BATCH, CAUSAL, CAUSAL_BATCH, LARGE, SINGLE
 from mha_core.checks._questions._shared.steps import Masking, Weights, along, hide, masking
 
 
@@ -43,6 +43,11 @@ def wrong_axes(*axes: int | None, **steps: Any) -> list[Slip]:
 
 def _masks(mistake: Mistake, *changes: Callable[[Masking], Array]) -> list[Slip]:
     return [Slip(mistake, mask=masking(change)) for change in changes]
+
+
+def _renormalised(m: Masking) -> Array:
+    kept = m.softmax(m.scores) * (m.past() if m.causal else 1)
+    return np.asarray(kept / kept.sum(axis=-1, keepdims=True))
 
 
 def _transposed(*letters: str) -> Slip:
@@ -133,6 +138,14 @@ MASKING = [
     *_masks(known.MASK_DIAGONAL, lambda m: hide(m, m.past(-1)), lambda m: hide(m, m.past(1))),
     *_masks(known.MASK_IGNORED, lambda m: m.scores),
 ]
+WEAK_MASKING = [
+    *_masks(
+        known.MASK_WEAK,
+        lambda m: m.scores - 100 * ~m.past(),
+        lambda m: np.where(m.past(), m.scores, -100),
+    ),
+    Slip(known.MASK_RENORMALISED, overflows=True, mask=_renormalised),
+]
 LAYER = {
     SINGLE: [
         *ATTENDING,
@@ -157,5 +170,6 @@ LAYER = {
     ],
     BATCH: BATCHING,
     CAUSAL: MASKING,
+    CAUSAL_BATCH: WEAK_MASKING,
     LARGE: SHIFTING,
 }

@@ -1,0 +1,61 @@
+"""Keeping secret inputs out of the errors that feedback quotes.
+
+An answer can keep what it was called with, and any answer can raise it later.
+"""
+
+import builtins
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mha_core.checks._engine.workspace.protocol import Reply, Workspace
+
+_PLACE = re.compile(r" \(in [<A-Za-z_]{1,40}\d{0,2}>?, line \d{1,4} of its cell\)$")
+_WORD = re.compile(r"\d+\.\d*|\w+")
+_NAME = re.compile(r"[^\W\d]{1,40}\d{0,2}[^\W\d]{0,20}")  # such as w_q or float32
+_MOST_AXES = 6
+
+
+@dataclass(frozen=True)
+class Discreet:
+    """A workspace whose errors hold no numbers but those of the call's own shapes."""
+
+    workspace: Workspace
+
+    def read(self, name: str) -> Reply:
+        return _censored(self.workspace.read(name), ())
+
+    def call(
+        self,
+        name: str,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any] | None = None,
+        mend: Sequence[str] = (),
+    ) -> Reply:
+        return _censored(self.workspace.call(name, args, kwargs, mend), args)
+
+
+def without_data(error: str, args: Sequence[Any]) -> str:
+    """The error if its text can hold no data, and otherwise its kind and its place."""
+    sizes = [arg.size if isinstance(arg, np.ndarray) else arg for arg in args]
+
+    def is_harmless(word: str) -> bool:
+        if not (word.isdecimal() and len(word) < 20):
+            return bool(_NAME.fullmatch(word.lstrip("1234")))
+        number = int(word)
+        return number <= _MOST_AXES or any(isinstance(n, int) and n % number == 0 for n in sizes)
+
+    place = _PLACE.search(error)
+    if all(map(is_harmless, _WORD.findall(error[: place.start()] if place else error))):
+        return error
+    kind = error.partition(":")[0]
+    return (kind if hasattr(builtins, kind) else "an error") + (place[0] if place else "")
+
+
+def _censored(reply: Reply, args: Sequence[Any]) -> Reply:
+    if reply.stopped or not reply.error:
+        return reply
+    return replace(reply, error=without_data(reply.error, args))
