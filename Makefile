@@ -7,7 +7,7 @@ READY := .venv/.ready
 
 # Opens a copy in mha-course/, so that nobody's answers end up in lessons/ or in a package.
 lab: $(READY)
-	$(BIN)/mha lab $(ARGS)
+	$(BIN)/mha lab --self-study $(ARGS)
 
 env: $(READY)
 

@@ -13,6 +13,7 @@ _COMMANDS = (
     "demo",
     "init",
     "verify",
+    "key",
     "score",
     "bundle",
     "collect",

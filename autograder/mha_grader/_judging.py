@@ -49,12 +49,15 @@ def judge(
     check: Exercise | None = None,
     session: Session | None = None,
 ) -> Result:
-    keys = keyed_exercises(_keys, session or Session())
+    session = session or Session()
+    keys = keyed_exercises(_keys, session)
     if check is None and name not in keys:
         raise InputError(
             f"There is no built-in check for {name!r}. Correct the name, or give grade() a check: "
             "see docs/adapting.md."
         )
+    if unknown := session.lack_of_id(name):
+        return unknown
     seed = int.from_bytes(hmac.digest(secret, name.encode(), "sha256"))
     return (check or keys[name]).grade(name, workspace, Secrets(default_rng(seed), keys))
 
@@ -121,6 +124,12 @@ def declared_check(source: str, session: Session) -> tuple[str, Exercise | None]
     return declared[0]
 
 
+def key_of(source: str, session: Session) -> Exercise | None:
+    """The exercise that a test cell grades by, with its key."""
+    name, check = declared_check(source, session)
+    return check or keyed_exercises(_keys, session).get(name)
+
+
 def _run_hidden(
     source: str, take: Callable[[str, Exercise | None], float], session: Session
 ) -> None:
@@ -150,10 +159,15 @@ def _run_hidden(
         )
 
 
-@lru_cache(maxsize=256)
-def _hidden_code(source: str) -> CodeType:
+def hidden_region(source: str) -> str:
+    """The code between BEGIN and END HIDDEN TESTS, with blank lines in place of the rest."""
     lines, hidden = [], False
     for line in source.splitlines():
         hidden = (hidden or "BEGIN HIDDEN TESTS" in line) and "END HIDDEN TESTS" not in line
         lines.append(line if hidden else "")
-    return compile(dedent("\n".join(lines)), "<hidden tests>", "exec")
+    return dedent("\n".join(lines))
+
+
+@lru_cache(maxsize=256)
+def _hidden_code(source: str) -> CodeType:
+    return compile(hidden_region(source), "<hidden tests>", "exec")

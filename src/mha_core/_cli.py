@@ -21,7 +21,7 @@ def _parser() -> argparse.ArgumentParser:
     lab = commands.add_parser(
         "lab",
         help="open the course in JupyterLab",
-        usage="mha lab [-h] [DIR] [JupyterLab options]",
+        usage="mha lab [-h] [--self-study] [DIR] [JupyterLab options]",
         description="Put the course in DIR and open JupyterLab on the start page. A file that is "
         "already there is never overwritten. For a fresh copy of a notebook, rename yours and run "
         "this again.",
@@ -33,6 +33,11 @@ def _parser() -> argparse.ArgumentParser:
         nargs="?",
         metavar="DIR",
         help="where your copy lives (default: this folder if it holds the course, or mha-course)",
+    )
+    lab.add_argument(
+        "--self-study",
+        action="store_true",
+        help="add the keys, so that every check gives its real verdict and a worked solution",
     )
 
     present = commands.add_parser(
@@ -81,7 +86,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             from mha_core._lab import lab
 
             # argparse cannot tell DIR from the value of one of JupyterLab's options.
-            lab(words[words.index("lab") + 1 :])
+            lab(words[words.index("lab") + 1 :], arguments.self_study)
         elif arguments.command == "present":
             from mha_core._site import present
 

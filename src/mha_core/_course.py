@@ -1,13 +1,15 @@
 """Where the course's notebooks are, which one a user means, and reading it."""
 
 from pathlib import Path
-
-import nbformat
-from nbformat import NotebookNode
+from typing import TYPE_CHECKING
 
 from mha_core._validation import InputError
 
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
+
 START_PAGE = "00_start.ipynb"
+KEYS_FILE = "self-study-keys.zip"  # a folder that holds it is the self-study edition
 
 
 def installed_course() -> Path:
@@ -47,7 +49,9 @@ def find_lesson(wanted: str) -> Path:
     raise InputError(f"{problem} {wanted!r}. Give a notebook's path, or one of these:{choices}")
 
 
-def read_without_outputs(path: Path) -> NotebookNode:
+def read_without_outputs(path: Path) -> "NotebookNode":
+    import nbformat  # slow, and the checks need only the paths above
+
     content = path.read_bytes()
     try:
         notebook: NotebookNode = nbformat.reads(content.decode("utf-8-sig"), as_version=4)
@@ -59,7 +63,7 @@ def read_without_outputs(path: Path) -> NotebookNode:
     return notebook
 
 
-def clear_outputs(notebook: NotebookNode) -> None:
+def clear_outputs(notebook: "NotebookNode") -> None:
     notebook.metadata.pop("widgets", None)  # saved widgets are outputs too
     for cell in notebook.cells:
         if cell.cell_type == "code":

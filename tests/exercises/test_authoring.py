@@ -180,7 +180,7 @@ def test_a_damaged_or_huge_recording_is_refused():
         ("grade('f', 1, number(1, tol=2))", "TypeError"),
         ("grade('f', 1, choice('E', options='ABCD'))", "must be one of"),
         ("grade('f', 1, choice('a', options='aA'))", "must differ"),
-        ("grade('f', 1, expression('2 x', symbols=['d']))", "may hold only d"),
+        ("grade('f', 1, expression('2 y', symbols=['d']))", "may hold only d"),
         ("grade('f', 1, ordering({'A': 'B', 'B': 'A'}, options='AB'))", "needs itself"),
         ("grade('f', 1, ordering('AZ', options='AB'))", "among the options"),
         ("grade('f', 1, parts({'a': 1}))", "made by number"),

@@ -61,4 +61,5 @@ def test_the_corpus_is_large_and_shows_every_known_mistake():
     assert len(WRONG) >= 60
     ids = [mistake.id for mistake in known_mistakes()]
     assert len(ids) == len(set(ids))
-    assert set(ids) <= {mistake for answer in WRONG for mistake in answer.mistakes}
+    only_personal = {"biases_forgotten", "heads_off_target"}  # see test_personal.py
+    assert set(ids) - only_personal <= {mistake for answer in WRONG for mistake in answer.mistakes}

@@ -34,6 +34,7 @@ def test_no_solution_or_rubric_reaches_a_student(assignment):
     for name, source in solutions(assignment).items():
         lines = {line.strip() for line in source.splitlines() if line not in stubs[name].source}
         lines.discard("from mha_core.checks import sizes")
+        lines = {line for line in lines if not line.startswith('"""')}
         assert lines
         assert not [line for line in lines if len(line) > 25 and line in release + package]
     assert not re.search(r"268.?435|150.?994|704.?643|342.?177|22\.6|4\.67", release + package)

@@ -1,7 +1,9 @@
 """What a student sees: check, progress, example and practice."""
 
 import re
+from dataclasses import replace
 
+import nbformat
 import numpy as np
 import pytest
 
@@ -12,6 +14,7 @@ from tests.exercises.corpus import WRONG
 from tests.exercises.corpus.answer import edit
 from tests.exercises.corpus.plain import ATTENTION
 from tests.exercises.running import KEYS, namespace_of, visible_result, workspace_of
+from tests.support.notebooks import answer_cells, blank, solved
 
 
 def run(namespace, code):
@@ -30,24 +33,55 @@ def test_a_failed_check_prints_a_case_that_can_be_run_again(capsys):
     assert not np.allclose(run(namespace, call), run(namespace, f"mha_core.{call}"))
 
 
-def test_progress_covers_the_checks_that_ran_as_they_stand_now(capsys):
-    namespace = namespace_of("selftest", e_cache="e_cache = ...", f_new="def f_new(n): return n")
+def test_the_summary_counts_every_part_and_calls_only_the_judged_right(capsys, tmp_path):
+    notebook = solved("selftest", c_explain="YOUR ANSWER HERE", d_explain=" ")
+    nbformat.write(notebook, tmp_path / "mine.ipynb")
+    namespace = namespace_of("selftest", e_cache="e_cache = 5")
     run(namespace, "progress()")
     assert "No check has run" in capsys.readouterr().out
-    run(namespace, '[check(name) for name in ("a_counts", "e_cache", "f_new")], progress()')
-    assert "2 of 3 checks pass" in capsys.readouterr().out
-    namespace["e_cache"] = 5
+    run(namespace, 'check("a_counts"), progress()')
+    assert "6 right, 12 not judged yet, 2 not seen" in capsys.readouterr().out
+
+    namespace["__session__"] = str(tmp_path / "mine.ipynb")
     run(namespace, "progress()")
-    assert re.search(r"3 of 3 checks.*e_cache +ready to submit", capsys.readouterr().out, re.S)
+    assert capsys.readouterr().out.startswith("6 right, 12 not judged yet, 2 not answered\n")
+    nbformat.write(solved("selftest"), tmp_path / "mine.ipynb")
+    namespace |= {"d_writes": lambda heads, w_o: heads, "e_cache": ...}
+    run(namespace, "progress()")
+    said = capsys.readouterr().out
+    assert said.startswith("5 right, 1 not right, 13 not judged yet, 1 not answered\n")
+    assert "points" not in said
+
+
+def test_steps_whose_checks_never_ran_are_counted(capsys):
+    stubs = {name: cell.source for name, cell in answer_cells(blank("implement")).items()}
+    del stubs["softmax"], stubs["split_heads"]
+    run(namespace_of("implement", **stubs), 'check("softmax"), check("split_heads"), progress()')
+    assert "2 right, 5 not answered" in capsys.readouterr().out
+
+
+def test_the_stub_of_a_keyed_answer_holds_its_form_and_is_no_answer():
+    stubs = answer_cells(blank("selftest"))
+    for name in (name for name, key in KEYS.items() if key.keyed):
+        form, source = KEYS[name].form, stubs[name].source
+        assert len(form.readers) == 1 or form.template in source.replace('"', "'")
+        result = visible_result(name, workspace_of("selftest", **{name: source}))
+        assert result.verdict is Verdict.UNANSWERED
+
+
+def without_readings(result):
+    return replace(result, message=re.sub("was read as .*", "", result.message))
 
 
 def test_a_visible_check_says_the_same_of_a_wrong_key_as_of_the_right_one():
-    solved = workspace_of("selftest")
+    model = workspace_of("selftest")
     keyed = [a for a in WRONG if KEYS[a.loses].keyed and {*a.mistakes} - {"library"}]
     assert len(keyed) > 20
     for answer in keyed:
         result = visible_result(answer.loses, workspace_of("selftest", **answer.sources))
-        assert result == visible_result(answer.loses, solved)
+        if answer.mistakes != ("caret_for_power",):
+            right = visible_result(answer.loses, model)
+            assert without_readings(result) == without_readings(right)
 
 
 @pytest.mark.parametrize(
@@ -59,6 +93,14 @@ def test_a_visible_check_says_the_same_of_a_wrong_key_as_of_the_right_one():
         ("def e_posed(): 1, 2, 3", Verdict.MALFORMED, "is `return` missing?"),
         ("def e_posed(): return d", Verdict.MALFORMED, "NameError"),
         ("a_derivation = ['3dh'] * 5", Verdict.MALFORMED, "could mean d_h or d*h"),
+        ("e_posed = 4 * 8192^2, 1, 2", Verdict.MALFORMED, "`mha` was read as 32,770"),
+        ("def e_posed(): return 4 * 8192^2, 1, 2", Verdict.MALFORMED, "A power is written 3**2"),
+        ("e_posed = '4 * 8192^2', 1, 2", Verdict.RIGHT, "`mha` was read as 268,435,456"),
+        ("e_cache = 1.25", Verdict.MALFORMED, "whole number of bytes"),
+        ("e_cache = '268 million'", Verdict.MALFORMED, "only numbers and arithmetic"),
+        ("b_temperatures = 22,63, 11,31, 5,66", Verdict.MALFORMED, "new item at each comma"),
+        ("b_prediction = 'd_k', 1", Verdict.RIGHT, "`unscaled` was read as `d_h`"),
+        ("d_stream = 'A stream for each position'", Verdict.MALFORMED, "must be one of"),
         ("c_proof = 'ABA'", Verdict.MALFORMED, "twice"),
     ],
 )
@@ -97,6 +139,36 @@ def test_practice_accepts_the_right_numbers_and_names_mistakes(seed, capsys):
     assert "Only one FFN matrix" in said(e, mha=mha, ffn=d * d_ff)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_the_practice_of_c_and_d_agrees_with_a_random_layer(seed, capsys):
+    def rank(h, T, position, causal):
+        x = np.random.default_rng(0).normal(size=(T, 16 * h))
+        trace = mha_core.trace(x, *mha_core.random_weights(16 * h, seed=1), h, causal)
+        return np.linalg.matrix_rank(trace.weights[:, position])
+
+    c, d = practice("c", seed), practice("d", seed)
+    T, h, more, position, _ = sizes(c)
+    c.check(unmasked=rank(h, T, 0, False), causal=rank(more, T, position, True))
+    width, h, T = sizes(d)
+    d.check(stream=T * width, features=width, span=width // h)
+    assert capsys.readouterr().out.count("✓") == 2
+    d.check(stream=h * T * width, features=width // h, span=width // h)
+    assert "a stream of its own" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("letter", "abcde")
+def test_the_supplied_practice_cell_fits_every_letter_and_keeps_its_question(letter, capsys):
+    source = next(c for c in blank("selftest").cells if c.id == "practice_question").source.replace(
+        '"b"', repr(letter)
+    )
+    shown = []
+    for code in (source, source, source.replace("check()", "check(of_another_letter=1)")):
+        exec(code, {"practice": practice})
+        shown.append(capsys.readouterr().out)
+    assert len(set(shown)) == 1
+    assert "=...)`" in shown[0]
+
+
 def test_practice_is_fresh_and_never_the_graded_question():
     widths = [sizes(practice(letter, seed))[0] for letter in "be" for seed in range(200)]
     assert len(set(widths)) > 100
@@ -106,9 +178,9 @@ def test_practice_is_fresh_and_never_the_graded_question():
 @pytest.mark.parametrize(
     "call",
     [
-        lambda: practice("c"),
+        lambda: practice("f"),
         lambda: practice("a", -1),
-        lambda: practice("a").check(mha=1),
+        lambda: practice("a").check(total=1, mha=1),
         lambda: example("e_posed"),
         lambda: example("mha", 0),
         lambda: run({}, "check(len)"),

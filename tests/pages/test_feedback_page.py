@@ -24,14 +24,17 @@ def test_a_page_gives_scores_answers_diagnoses_and_comments():
     )
     page = feedback(changed(standing, "c_explain", score=0.5, comment="Which matrix?"))
     assert select(page, ".total") == ["37.5 of 40"]
-    assert "(e) KV cache Some marks 1 / 2" in select(page, ".scores tr")
+    assert "(e3) KV cache Some marks 1 / 2" in select(page, ".scores tr")
     (card,) = select(page, "#part-test_e_cache")
     assert "my_guess = 7" in card and "expected: [1]" in card and "How many bytes" in card
     assert "Which matrix?" in select(page, "#part-c_explain")[0]
     (advice,) = select(page, ".advice li")
     for wanted in (mistake.title, mistake.section, mistake.widget, "02_many_heads.ipynb"):
         assert wanted in advice
-    assert select(page, ".part h3")[:2] == ["(c) Explanation", "(e) KV cache"]  # lost points first
+    assert select(page, ".part h3")[:2] == [
+        "(c5) Explanation",
+        "(e3) KV cache",
+    ]  # lost points first
 
 
 @pytest.mark.parametrize("status", sorted(set(Status) - {Status.ABSENT, Status.UNGRADED}))
@@ -66,7 +69,7 @@ def test_unmarked_work_gets_no_total():
     page = feedback(student("ann", Status.UNMARKED, e_cache=wrong()))
     assert select(page, ".total") == ["34 of 36 marked so far"]
     assert "Still to be marked: 4 of the 40 points" in text(page)
-    assert "(c) Explanation Not marked yet – / 2" in select(page, ".scores tr")
+    assert "(c5) Explanation Not marked yet – / 2" in select(page, ".scores tr")
     assert not select(page, "tfoot")
 
 
@@ -97,7 +100,7 @@ def test_repairs_and_the_penalty_are_stated():
 def test_a_marker_can_overrule_a_diagnosis():
     standing = student("ann", e_cache=wrong(KNOWN[0]))
     page = feedback(changed(standing, "e_cache", score=2, by_hand=True))
-    assert "(e) KV cache Full marks 2 / 2" in select(page, ".scores tr")
+    assert "(e3) KV cache Full marks 2 / 2" in select(page, ".scores tr")
     assert "A marker set this score" in text(page)
     assert not select(page, ".advice")
 

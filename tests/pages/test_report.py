@@ -52,28 +52,28 @@ def test_a_diagnosis_that_a_marker_overruled_is_not_counted():
     standing.parts[-1] = replace(standing.parts[-1], score=2, by_hand=True)
     page = report([standing])
     assert "No answer matched a known mistake" in text(page)
-    assert "100%" in row(page, "(e) KV cache")
+    assert "100%" in row(page, "(e3) KV cache")
 
 
 def test_equal_wrong_answers_with_no_diagnosis_are_shown_together():
     typed = {"ann": "x = 2*3  # a guess", "bo": "x=2 * 3", "cy": "x = 7"}
     page = report([student(n, answers={"e_cache": a}, e_cache=wrong()) for n, a in typed.items()])
-    assert "(e) KV cache: 2 students wrote x = 2 * 3 ann · bo" in text(page)
+    assert "(e3) KV cache: 2 students wrote x = 2 * 3 ann · bo" in text(page)
     assert "x = 7" not in page
 
 
 def test_the_hardest_parts_are_tagged_but_a_tie_is_not_split():
     tied = dict.fromkeys(("a_counts", "c_rank", "c_proof", "e_cache"), BLANK)
     page = report([student("ann", **tied), student("bo", e_cache=BLANK)])
-    assert select(page, "th:has(.tag)") == ["(e) KV cache among the hardest"]
+    assert select(page, "th:has(.tag)") == ["(e3) KV cache among the hardest"]
 
 
 def test_work_without_a_score_never_counts_as_zero():
     graded = [student("ann"), student("bo", e_cache=BLANK)]
     without = [Status.ABSENT, Status.UNREADABLE, Status.UNGRADED, Status.UNMARKED]
     page = report([*graded, *(student(status.name, status) for status in without)])
-    assert row(page, "(e) KV cache").endswith("67% 2 0 0 1")
-    assert row(page, "(c) Explanation").endswith("1 not marked yet 2 100% 2 0 0 0")
+    assert row(page, "(e3) KV cache").endswith("67% 2 0 0 1")
+    assert row(page, "(c5) Explanation").endswith("1 not marked yet 2 100% 2 0 0 0")
     assert select(page, "figcaption") == [
         "Automatic points of 3 students Median 36 of 36 · mean 35.3 · from 34 to 36",
         "Final grades of 2 students Median 39 of 40 · mean 39 · from 38 to 40",

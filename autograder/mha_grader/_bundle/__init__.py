@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from mha_core import InputError
+from mha_core._interface.course import KEYS_FILE
 from mha_grader._bundle.notebooks import (
     Files,
     built_in_exercises,
@@ -16,20 +17,27 @@ from mha_grader._bundle.notebooks import (
     joined,
     lessons,
 )
+from mha_grader._bundle.self_study import keys_file
 from mha_grader._bundle.wheel import student_wheel
 from mha_grader._files import CARRIED, MASTERS, write_atomically
 from mha_grader._grading.verifying import require_sound
 from mha_grader._model.course import CONFIG_FILE, Course
+from mha_grader._model.master import Master
 from mha_grader._printing import printable
 
 _TOP = "mha-course"
 _SIGNATURE = b"A course on multi-head attention, bundled by mha-grade."
 
 
-def write_bundle(file: Path, skip_verify: bool = False) -> None:
+def write_bundle(file: Path, skip_verify: bool = False, self_study: bool = False) -> None:
     _require_free(file)
     course = Course.open() if Path(CONFIG_FILE).is_file() else None
     content, account = _content(course, None if skip_verify else f"mha-grade bundle {file}")
+    if self_study:
+        content[KEYS_FILE] = keys_file(_masters(course))
+        account.append(
+            "THE KEYS, the worked solutions and the rubrics: this edition is not for credit"
+        )
     wheel_name, wheel = student_wheel(content)
     guide = Path(__file__).with_name("guide.md").read_text(encoding="utf-8")
     files = {
@@ -58,6 +66,13 @@ def _content(course: Course | None, verified_for: str | None) -> tuple[Files, li
     set_work = joined(*(course_exercises(course, name) for name in course.assignments()))
     account.append(f"from this course's source/, without solutions: {', '.join(set_work)}")
     return joined(taught | own, set_work), account
+
+
+def _masters(course: Course | None) -> list[Master] | None:
+    if not course or not course.assignments():
+        return None
+    ours = filter(course.is_ours, course.assignments())
+    return [Master(course.notebook("source", name), course.config) for name in ours]
 
 
 def _require_free(file: Path) -> None:

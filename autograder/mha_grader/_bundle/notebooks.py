@@ -9,7 +9,7 @@ from nbformat import NotebookNode
 from nbgrader.utils import find_all_files
 
 from mha_core import InputError
-from mha_core._interface.course import installed_course, read_without_outputs
+from mha_core._interface.course import KEYS_FILE, installed_course, read_without_outputs
 from mha_grader._files import MASTERS
 from mha_grader._model.course import Course
 from mha_grader._model.master import Master
@@ -62,7 +62,9 @@ def joined(*groups: Files) -> Files:
 
 
 def _other_files(folder: Path, ignored: list[str]) -> Iterator[tuple[str, Path]]:
-    for path in map(Path, sorted(find_all_files(str(folder), [*ignored, "*.ipynb", ".*"]))):
+    for path in map(
+        Path, sorted(find_all_files(str(folder), [*ignored, "*.ipynb", ".*", KEYS_FILE]))
+    ):
         yield path.relative_to(folder).as_posix(), path
 
 

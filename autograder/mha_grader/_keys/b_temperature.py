@@ -1,14 +1,13 @@
 """The key of self-test (b)."""
 
-from functools import partial
+from math import prod
 from typing import Any
 
 from numpy.random import Generator
 
 from mha_core._interface.checks import Exercise
-from mha_core._interface.questions import counting, public_half, sections
-from mha_core.checks import Case, Mistake, choice, expression, parts
-from mha_grader._keys._shared import unrelated_sizes
+from mha_core._interface.questions import counting, options, public_half, sections
+from mha_core.checks import Case, Mistake, parts
 
 public = public_half(__name__)
 
@@ -51,13 +50,31 @@ WIDTH_OVERLOOKED = Mistake(
     "Temperature",
 )
 
-_variance = partial(expression, symbols=counting.SYMBOLS, at=unrelated_sizes)
-_PREDICTION = {
-    "unscaled": _variance("d_h", mistakes={SPREAD_PREDICTED: "√d_h"}),
-    "scaled": _variance(
-        1, mistakes={VARIANCE_SCALED_ONCE: "√d_h"}, follows=lambda own: own["unscaled"] / own["d_h"]
-    ),
-}
+
+def _prediction(product: int) -> dict[str, Any]:
+    """The key for queries and keys whose entries' variances have this product."""
+    return {
+        "unscaled": counting.formula(
+            "d_h" if product == 1 else f"{product} d_h",
+            mistakes={SPREAD_PREDICTED: f"√({product} d_h)"},
+        ),
+        "scaled": counting.formula(
+            product,
+            mistakes={VARIANCE_SCALED_ONCE: f"{product} √d_h"},
+            follows=lambda own: own["unscaled"] / own["d_h"],
+        ),
+    }
+
+
+def _conclusion(sizes: Any) -> dict[str, Any]:
+    names = options.shown(sizes.options, "ABCD") if sizes.options else [*sizes.heads, "none"]
+    widest, narrowest = (names[sizes.heads.index(pick(sizes.heads))] for pick in (min, max))
+    return {
+        "scaled": public.most_saturated(
+            sizes, names[3], {SCALING_OVERLOOKED: widest, TEMPERATURE_ALONE: narrowest}
+        ),
+        "unscaled": public.most_saturated(sizes, widest, {WIDTH_OVERLOOKED: [narrowest, names[3]]}),
+    }
 
 
 def _draw_sizes(rng: Generator) -> list[Any]:
@@ -72,24 +89,16 @@ def _simulation(rng: Generator) -> list[Case]:
 
 
 def keys(sizes: Any) -> dict[str, Exercise]:
-    forms, d, heads = public.QUESTION.exercises(sizes), sizes.d, sizes.heads
-    widths = forms["b_widths"].with_key(parts({h: public.width(d, h) for h in heads}))
-    temperatures = {h: public.temperature(d, h, ("b_widths", h)) for h in heads}
-    widest, narrowest = min(heads), max(heads)
-    most_saturated = partial(choice, options=[*heads, "none"])
-    conclusion = {
-        "scaled": most_saturated(
-            "none", mistakes={SCALING_OVERLOOKED: widest, TEMPERATURE_ALONE: narrowest}
-        ),
-        "unscaled": most_saturated(widest, mistakes={WIDTH_OVERLOOKED: [narrowest, "none"]}),
-    }
+    forms, d, heads = public.QUESTION.exercises(sizes), sizes.d, public.head_names(sizes).items()
+    widths = forms["b_widths"].with_key(parts({name: public.width(d, h) for name, h in heads}))
+    temperatures = {name: public.temperature(d, h, ("b_widths", name)) for name, h in heads}
     return {
         "b_widths": widths,
         "b_temperatures": forms["b_temperatures"].with_key(
             parts(temperatures, after={"b_widths": widths})
         ),
-        "b_prediction": forms["b_prediction"].with_key(parts(_PREDICTION)),
+        "b_prediction": forms["b_prediction"].with_key(parts(_prediction(prod(sizes.variances)))),
         "b_draw": public.DRAW.with_inputs(_draw_sizes),
         "b_simulation": public.SIMULATION.with_inputs(_simulation),
-        "b_conclusion": forms["b_conclusion"].with_key(parts(conclusion)),
+        "b_conclusion": forms["b_conclusion"].with_key(parts(_conclusion(sizes))),
     }

@@ -1,32 +1,19 @@
 """The key of self-test (c)."""
 
 from dataclasses import replace
+from functools import partial
+from itertools import starmap
 from typing import Any
 
 from numpy.random import Generator
 
 from mha_core._interface.checks import Exercise
-from mha_core._interface.questions import public_half, sections
-from mha_core.checks import Case, Mistake, number, ordering, parts
+from mha_core._interface.questions import options, public_half, sections
+from mha_core.checks import Case, Mistake, ordering, parts
 
 public = public_half(__name__)
 
-RANK_PAST_KEYS = Mistake(
-    "rank_ignores_keys",
-    "The rank is taken to be h whatever the keys",
-    "A matrix has no more independent rows than it has columns that are not zero. Three heads "
-    "that each spread their weight over two keys cannot be independent.",
-    sections.MIXING_MATRIX,
-    "ConvexHull",
-)
-RANK_OF_ALL_QUERIES = Mistake(
-    "rank_of_all_queries",
-    "The rank of another matrix is given",
-    "A head's whole T × T matrix of weights can have rank T. The mixing matrix belongs to one "
-    "query, and has one row for each head.",
-    sections.MIXING_MATRIX,
-    "ConvexHull",
-)
+
 VECTOR_RANK = Mistake(
     "proof_vector_rank",
     "A single vector is given rank h",
@@ -72,17 +59,18 @@ TOO_EARLY = Mistake(
     "ConvexHull",
 )
 
-_RANKS = {
-    "one_head": number(1, mistakes={RANK_OF_ALL_QUERIES: 10}),
-    "four_heads": number(4, mistakes={RANK_OF_ALL_QUERIES: 10}),
-    "few_keys": number(6, mistakes={RANK_PAST_KEYS: 8}),
-    "causal": number(3, mistakes={RANK_PAST_KEYS: 8}),
-}
-_PROOF = ordering(
-    {"F": "", "J": "", "D": "", "H": "", "B": "FJ", "K": "BD", "A": "KH"},
-    options=public.PROOF.letters,
-    mistakes={VECTOR_RANK: "C", COLUMNS_SUM: "E", DISJOINT_INPUTS: "G", SAME_HULL: "I"},
-)
+_NEEDS = {"F": "", "J": "", "D": "", "H": "", "B": "FJ", "K": "BD", "A": "KH"}
+_FALSE = {VECTOR_RANK: "C", COLUMNS_SUM: "E", DISJOINT_INPUTS: "G", SAME_HULL: "I"}
+
+
+def _proof(order: str) -> Exercise:
+    shown = partial(options.shown, order)
+    proof = ordering(
+        {shown(step): shown(needs) for step, needs in _NEEDS.items()},
+        options=order,
+        mistakes={mistake: shown(step) for mistake, step in _FALSE.items()},
+    )
+    return replace(proof, gap=GAP, too_early=TOO_EARLY)
 
 
 def _coefficients(rng: Generator) -> list[Case]:
@@ -94,9 +82,17 @@ def _construction_sizes(rng: Generator) -> list[tuple[int, int, int]]:
 
 
 def keys(sizes: Any) -> dict[str, Exercise]:
+    forms, T, many = public.QUESTION.exercises(sizes), sizes.T, sizes.many
+    cases = [
+        (1, T, T),
+        (sizes.several, T, T),
+        (many, sizes.few_keys, sizes.few_keys),
+        (many, T, sizes.position + 1),
+    ]
+    ranks = zip(forms["c_rank"].parts, starmap(public.highest_rank, cases), strict=True)
     return {
         "c_coefficients": public.COEFFICIENTS.with_inputs(_coefficients),
-        "c_construction": public.CONSTRUCTION.with_inputs(_construction_sizes),
-        "c_rank": public.RANK.with_key(parts(_RANKS)),
-        "c_proof": replace(_PROOF, gap=GAP, too_early=TOO_EARLY),
+        "c_construction": forms["c_construction"].with_inputs(_construction_sizes),
+        "c_rank": forms["c_rank"].with_key(parts(dict(ranks))),
+        "c_proof": _proof(sizes.steps),
     }

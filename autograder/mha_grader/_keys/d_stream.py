@@ -6,27 +6,12 @@ from typing import Any
 from numpy.random import Generator
 
 from mha_core._interface.checks import Exercise
-from mha_core._interface.questions import public_half, sections
+from mha_core._interface.questions import options, public_half, sections
 from mha_core.checks import Case, Mistake, choice, parts
 
 public = public_half(__name__)
 
-OWN_STREAMS = Mistake(
-    "stream_per_head",
-    "Each head is given a stream of its own",
-    "In y = x + MHA(LN₁(x)), y has d features at each position, whatever h is. There is no room "
-    "for h streams.",
-    sections.STREAM,
-    "ResidualStream",
-)
-OWN_SLICES = Mistake(
-    "stream_slices",
-    "Each head is given its own features of the stream",
-    "Heads have separate slices of the concatenation, but that comes before W_O. Look at which "
-    "features of one head's write are not zero in your `d_writes`.",
-    sections.STREAM,
-    "ResidualStream",
-)
+
 SOURCE_STREAM = Mistake(
     "stream_of_the_key",
     "The write is sent to the token that was read",
@@ -51,16 +36,24 @@ FFN_OVERLOOKED = Mistake(
     "ResidualStream",
 )
 
-_STREAM = choice(
-    "C", options="ABCD", mistakes={OWN_STREAMS: "A", OWN_SLICES: "B", SOURCE_STREAM: "D"}
-)
-_change = partial(choice, options="ABC")
-_ABLATION = {
-    "y": _change("B"),
-    "other_writes": _change("A", mistakes={HEADS_INTERACT: ["B", "C"]}),
-    "ffn": _change("C", mistakes={FFN_OVERLOOKED: "A"}),
-    "out": _change("C", mistakes={FFN_OVERLOOKED: "B"}),
-}
+
+def _stream(order: str) -> Any:
+    own_stream, own_slice, shared, source = list(options.shown(order, "ABCD"))
+    slips = {public.OWN_STREAMS: own_stream, public.OWN_SLICES: own_slice, SOURCE_STREAM: source}
+    return choice(shared, options="ABCD", mistakes=slips)
+
+
+def _ablation(order: str) -> Any:
+    same, by_the_write, otherwise = list(options.shown(order, "ABC"))
+    change = partial(choice, options="ABC")
+    return parts(
+        {
+            "y": change(by_the_write),
+            "other_writes": change(same, mistakes={HEADS_INTERACT: [by_the_write, otherwise]}),
+            "ffn": change(otherwise, mistakes={FFN_OVERLOOKED: same}),
+            "out": change(otherwise, mistakes={FFN_OVERLOOKED: by_the_write}),
+        }
+    )
 
 
 def _writes(rng: Generator) -> list[Case]:
@@ -70,6 +63,6 @@ def _writes(rng: Generator) -> list[Case]:
 def keys(sizes: Any) -> dict[str, Exercise]:
     return {
         "d_writes": public.WRITES.with_inputs(_writes),
-        "d_stream": public.STREAM.with_key(_STREAM),
-        "d_ablation": public.ABLATION.with_key(parts(_ABLATION)),
+        "d_stream": public.STREAM.with_key(_stream(sizes.places)),
+        "d_ablation": public.ABLATION.with_key(_ablation(sizes.changes)),
     }

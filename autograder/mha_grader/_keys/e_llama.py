@@ -9,9 +9,5 @@ public = public_half(__name__)
 
 
 def keys(sizes: Any) -> dict[str, Exercise]:
-    d, h = sizes.d, sizes.h
-    return {
-        "e_posed": public.block_counts(d, h, h, 4 * d, gated=False),
-        "e_real": public.block_counts(d, h, sizes.h_kv, sizes.d_ff, gated=True),
-        "e_cache": public.CACHE.with_key(public.cache_count(sizes)),
-    }
+    counts = {name: public.block_counts(block) for name, block in public.blocks(sizes).items()}
+    return counts | {"e_cache": public.CACHE.with_key(public.cache_count(sizes))}

@@ -18,6 +18,9 @@ from mha_grader._release.sizes import misstated_sizes
 
 _FOR_THE_MARKER = re.compile(r"BEGIN (SOLUTION|MARK SCHEME)[^\n]*(.*?)[^\n]*END \1", re.DOTALL)
 _INNER_DELIMITER = re.compile(r"^.*(BEGIN|END) MARK SCHEME.*$", re.MULTILINE)
+_DELIMITER = re.compile(r"^.*(BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
+_MARK_SCHEME = re.compile(r"^.*BEGIN MARK SCHEME.*\n((?s:.*?))^.*END MARK SCHEME.*", re.MULTILINE)
+_RUBRIC_ITEM = re.compile(r"^[-*] +(?=\**(\d+(?:\.\d+)?) points?\b)", re.MULTILINE)
 _HEADINGS = {"BEGIN": "**Mark scheme**", "END": ""}
 
 
@@ -41,6 +44,20 @@ class MasterCell:
         regions = (text for _, text in _FOR_THE_MARKER.findall(self.source))
         rubric = _INNER_DELIMITER.sub(lambda line: _HEADINGS[line[1]], "\n".join(regions))
         return rubric.strip()
+
+    @property
+    def solution(self) -> str:
+        """The model answer, without nbgrader's markers and the mark scheme."""
+        return _DELIMITER.sub("", _MARK_SCHEME.sub("", self.source)).strip()
+
+    def rubric_items(self, points: float) -> list[tuple[float, str]]:
+        """The mark scheme's bullets that begin like "1 point:", or all of it as one item."""
+        scheme = "\n".join(_MARK_SCHEME.findall(self.source)).strip()
+        _, *pieces = _RUBRIC_ITEM.split(scheme)
+        items = [
+            (float(n), text.strip()) for n, text in zip(pieces[::2], pieces[1::2], strict=True)
+        ]
+        return items or [(points, scheme or "It says what the model answer says.")]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from nbformat import NotebookNode
 from nbgrader.converters import GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
-from nbgrader.preprocessors import SaveCells
+from nbgrader.preprocessors import ClearSolutions, SaveCells
 from traitlets import import_item
 from traitlets.config import Config
 
@@ -81,10 +81,21 @@ def _run(steps: list[Any], master: NotebookNode, resources: Any, record: bool) -
     for step in steps:
         notebook, resources = step(notebook, resources)
         mark_new_cells()
+        if isinstance(step, ClearSolutions):
+            _write_stubs(notebook)
     clear_outputs(notebook)
     for cell in notebook.cells:
         _drop_unused_attachments(cell)
     return Release(notebook, [sources[c.metadata.pop(_ORIGIN)] for c in notebook.cells], session)
+
+
+def _write_stubs(notebook: NotebookNode) -> None:
+    """An answer cell's metadata may give a stub of its own, such as a dict to fill in."""
+    for cell in notebook.cells:
+        if stub := cell.metadata.get("mha", {}).pop("stub", ""):
+            cell.source = stub
+            if not cell.metadata.mha:
+                del cell.metadata["mha"]
 
 
 def _drop_unused_attachments(cell: NotebookNode) -> None:

@@ -10,16 +10,16 @@ from nbgrader.utils import is_grade, is_solution
 
 from mha_core import InputError
 from mha_core._interface.checks import Session, question_of, questions
-from mha_core.checks import set_sizes
+from mha_core.checks import personalise, set_sizes
 
-_CALL = re.compile(r"^[^#\n]*\bset_sizes\(", re.MULTILINE)
+_CALL = re.compile(r"^[^#\n]*\b(?:set_sizes|personalise)\(", re.MULTILINE)
 _MAGIC = re.compile(r"^[%!].*$", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\.(\w+)\s*\}\}")
 _SEPARATOR = re.compile(r"(?<=\d)(?:,|\{,\}|\\,|_)(?=\d{3}(?!\d))")
 
 
 def read_sizes(notebook: NotebookNode) -> Session:
-    """Make the master's calls of `set_sizes`, and run nothing else of it."""
+    """Make the master's calls of `set_sizes` and `personalise`, and run nothing else of it."""
     session = Session()
     for cell in notebook.cells:
         if cell.cell_type != "code" or not (written := len(_CALL.findall(cell.source))):
@@ -30,11 +30,13 @@ def read_sizes(notebook: NotebookNode) -> Session:
             if len(calls) < written or is_solution(cell) or is_grade(cell):
                 raise InputError("it must stand on a line of its own in the imports cell")
             code = compile(ast.Module([*calls], []), "<set_sizes>", "exec")
-            exec(code, {"set_sizes": set_sizes} | session.namespace())
+            exec(code, {"set_sizes": set_sizes, "personalise": personalise} | session.namespace())
         except NameError as error:
             raise InputError(f"set_sizes takes numbers written out, but {error}") from None
         except (InputError, SyntaxError, TypeError, ArithmeticError) as error:
             raise InputError(f"A call of set_sizes is faulty: {error}") from None
+    if session.course and (fixed := session.sizes.keys() & questions().keys()):
+        raise InputError(f"Each student has their own sizes for {min(fixed)!r}. Remove set_sizes")
     text = "\n".join(cell.source for cell in notebook.cells)
     for name in session.sizes.keys() - questions().keys():
         if not re.search(rf"""\bsizes\(\s*["']{name}["']|\{{\{{\s*{name}\.""", text, re.IGNORECASE):
@@ -47,12 +49,15 @@ def apply_sizes(notebook: NotebookNode, session: Session) -> None:
     swaps = {
         old: new
         for name, question in questions().items()
+        if name in session.sizes
         for answer, phrases in question.wording(question.sizes).items()
         for old, new in zip(phrases, question.wording(session.sizes_of(name))[answer], strict=True)
     }
-    phrases = re.compile("|".join(map(re.escape, swaps)))
+    phrases = re.compile("|".join(map(re.escape, swaps)) or "(?!)")
 
     def fill(placeholder: re.Match[str]) -> str:
+        if session.course and placeholder[1].lower() in questions():
+            raise InputError(f"{placeholder[0]} differs from student to student. Remove it")
         sizes = session.sizes_of(placeholder[1].lower())
         if sizes is None:
             return placeholder[0]  # braces that mean something else, as in TeX
@@ -62,6 +67,8 @@ def apply_sizes(notebook: NotebookNode, session: Session) -> None:
 
     for cell in notebook.cells:
         cell.source = phrases.sub(lambda old: swaps[old[0]], cell.source)
+        if stub := cell.metadata.get("mha", {}).get("stub"):
+            cell.metadata.mha["stub"] = phrases.sub(lambda old: swaps[old[0]], stub)
         if cell.cell_type == "markdown":
             cell.source = _PLACEHOLDER.sub(fill, cell.source)
 
@@ -72,7 +79,7 @@ def misstated_sizes(released: NotebookNode, session: Session) -> Iterator[tuple[
     for cell in released.cells:
         latest += f"\n{cell.source}" if cell.cell_type == "markdown" else ""
         answer = cell.metadata.nbgrader.grade_id if is_solution(cell) else ""
-        if not (question := question_of(answer)):
+        if session.course or not (question := question_of(answer)):
             continue
         earlier, latest, before = (earlier if question is before else "") + latest, "", question
         sizes = session.sizes_of(question.name)

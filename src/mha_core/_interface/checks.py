@@ -7,13 +7,17 @@ from mha_core.checks._engine.messages import line_html, message_html, message_te
 from mha_core.checks._engine.question import built_ins, question_of, questions
 from mha_core.checks._engine.recording import pack
 from mha_core.checks._engine.result import Mistake, Result, Verdict
-from mha_core.checks._engine.session import Session
+from mha_core.checks._engine.self_study import CONTENTS, KEYS_PACKAGE
+from mha_core.checks._engine.session import STUDENT_ID, Session, plain_id
 from mha_core.checks._engine.workspace.local import LocalWorkspace, notebook_workspace
 from mha_core.checks._engine.workspace.plain import from_json, to_json
 from mha_core.checks._engine.workspace.protocol import Reply, Workspace
 
 __all__ = [
+    "CONTENTS",
+    "KEYS_PACKAGE",
     "LOOKS",
+    "STUDENT_ID",
     "Card",
     "Exercise",
     "LocalWorkspace",
@@ -32,6 +36,7 @@ __all__ = [
     "message_text",
     "notebook_workspace",
     "pack",
+    "plain_id",
     "question_of",
     "questions",
     "show_card",

@@ -1,5 +1,11 @@
 """Finding and reading the course's notebooks."""
 
-from mha_core._course import clear_outputs, installed_course, lessons_in, read_without_outputs
+from mha_core._course import (
+    KEYS_FILE,
+    clear_outputs,
+    installed_course,
+    lessons_in,
+    read_without_outputs,
+)
 
-__all__ = ["clear_outputs", "installed_course", "lessons_in", "read_without_outputs"]
+__all__ = ["KEYS_FILE", "clear_outputs", "installed_course", "lessons_in", "read_without_outputs"]

@@ -1,6 +1,6 @@
 """What a key file needs of the questions' public halves."""
 
 from mha_core.checks._engine.keys import public_half
-from mha_core.checks._questions._shared import counting, inputs, sections
+from mha_core.checks._questions._shared import counting, inputs, options, sections
 
-__all__ = ["counting", "inputs", "public_half", "sections"]
+__all__ = ["counting", "inputs", "options", "public_half", "sections"]

@@ -2,11 +2,13 @@
 
 from mha_core.checks._engine.functions.authoring import function
 from mha_core.checks._engine.functions.cases import Case, Slip
+from mha_core.checks._engine.numbers import show_numbers
 from mha_core.checks._engine.practice import practice
 from mha_core.checks._engine.result import Mistake
-from mha_core.checks._engine.session import set_sizes, sizes
+from mha_core.checks._engine.session import personalise, set_sizes, sizes
+from mha_core.checks._engine.summary import progress
 from mha_core.checks._engine.values.authoring import choice, expression, number, ordering, parts
-from mha_core.checks._engine.visible import check, example, progress
+from mha_core.checks._engine.visible import check, example
 
 __all__ = [
     "Case",
@@ -20,8 +22,10 @@ __all__ = [
     "number",
     "ordering",
     "parts",
+    "personalise",
     "practice",
     "progress",
     "set_sizes",
+    "show_numbers",
     "sizes",
 ]

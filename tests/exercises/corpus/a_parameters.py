@@ -5,6 +5,20 @@ from tests.exercises.corpus.plain import (
 
 ANSWERS = [
     right(
+        "expressions from other books",
+        a_derivation="""
+        a_derivation = ["pow(d,2)/h", "3 x d x d", "d_model**2", "3*d + d = 4*d", "4*h*d^2"]
+        """,
+    ),
+    right(
+        "expressions in TeX",
+        a_derivation=r"""
+        a_derivation = [
+            r"\frac{d^2}{h}", r"3 h d d_k", r"$d_{\text{model}}^2$", r"4\,d", r"\frac{8 h d^{2}}{2}"
+        ]
+        """,
+    ),
+    right(
         "counts as floats", a_counts="a_counts = lambda d, h: (3 * d * d / h, 3.0 * d**2, 4 * d**2)"
     ),
     right(

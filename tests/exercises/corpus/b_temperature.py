@@ -6,6 +6,11 @@ from tests.exercises.corpus.plain import (
 
 ANSWERS = [
     right(
+        "temperatures with decimal commas",
+        b_temperatures="b_temperatures = '22,63', '11,31', '5,66'",
+    ),
+    right("a conclusion in words", b_conclusion="b_conclusion = 'all the same', 'h=8'"),
+    right(
         "temperatures rounded, and keys as text",
         b_widths="b_widths = {f'h={h}': np.int64(4096 / h) for h in (128, 32, 8)}",
         b_temperatures="b_temperatures = {'8': 22.6, '32': 11.3, '128': 5.7}",

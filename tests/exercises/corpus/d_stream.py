@@ -1,9 +1,13 @@
-from tests.exercises.corpus.answer import edits, right, values
+from tests.exercises.corpus.answer import edits, right, values, wrong
 from tests.exercises.corpus.plain import (
     WRITES,
 )
 
 ANSWERS = [
+    right(
+        "a letter with its text", d_stream='d_stream = "C. Into position i\'s stream, where it can"'
+    ),
+    wrong("d_stream: two letters", d_stream="d_stream = 'C. or B.'"),
     right(
         "writes by masking the concatenation",
         d_writes="""

@@ -1,6 +1,11 @@
 from tests.exercises.corpus.answer import right, values, wrong
 
 ANSWERS = [
+    right("a ratio with its sign", e_posed="e_posed = '268.435.456', '536870912 parameters', '2x'"),
+    right("a ratio as about", e_real=r"e_real = 150994944, 704643072, '≈4.67'"),
+    right("a ratio with a decimal comma", e_real="e_real = 150994944, 704643072, '14/3 ≈ 4,67'"),
+    right("bytes with their unit", e_cache="e_cache = '1,342,177,280 bytes'"),
+    right("bytes in GiB", e_cache="e_cache = '1.25 GiB'"),
     right(
         "numbers as people write them",
         e_posed="""
@@ -43,7 +48,7 @@ ANSWERS = [
         ("ratio inverted", "ratio_inverted", "(4 * 8192**2, 8 * 8192**2, 0.5)"),
         ("rounded", "count_rounded", "(268e6, 537e6, 2)"),
         ("off by one", "", "(4 * 8192**2 + 1, 8 * 8192**2, 2)"),
-        ("caret for a power", "", "(4 * 8192^2, 8 * 8192^2, 2)"),
+        ("caret for a power", "caret_for_power", "(4 * 8192^2, 8 * 8192^2, 2)"),
     ),
     wrong(
         "e_posed: the reference, by way of a variable",
@@ -70,6 +75,9 @@ ANSWERS = [
     *values(
         "e_cache",
         ("by query heads", "cache_by_query_heads", "2 * 80 * 4096 * 64 * 128 * 2"),
+        ("in MiB", "cache_other_unit", "1280"),
+        ("in GiB, without saying so", "", "1.25"),
+        ("GB for GiB", "", "'1.25 GB'"),
         ("keys only", "cache_factor_two", "80 * 4096 * 8 * 128 * 2"),
         ("one layer", "cache_one_layer", "2 * 4096 * 8 * 128 * 2"),
     ),

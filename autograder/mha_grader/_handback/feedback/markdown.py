@@ -15,7 +15,6 @@ from mha_grader._model.master import Master, Role
 
 def released_prompts(master: Master) -> dict[str, Markup]:
     """By the grade_id of an answer or a test, the run of text cells that leads up to it."""
-    renderer = _OfflineRenderer(escape=False)
     graded = {name for part in master.parts for name in (part.answer, part.id)}
     prompts, text, running = {}, "", False
     for cell in master.cells:
@@ -24,8 +23,13 @@ def released_prompts(master: Master) -> dict[str, Markup]:
             text = f"{text}\n\n{cell.released.source}" if running else cell.released.source
         running = is_text
         if cell.name in graded:
-            prompts[cell.name], text = Markup(renderer.html(text)), ""
+            prompts[cell.name], text = Markup(prose_html(text)), ""
     return prompts
+
+
+def prose_html(text: str) -> str:
+    """Markdown from a master."""
+    return _OfflineRenderer(escape=False).html(text)
 
 
 @lru_cache(maxsize=1024)  # markers paste the same comment

@@ -3,19 +3,27 @@
 import sys
 from dataclasses import dataclass
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 from mha_core.checks._engine.messages import message_html, message_text
 from mha_core.checks._engine.result import Verdict
 
 # The mark says what the colour does, and each colour shows on light and dark themes.
 _GREEN, _AMBER, _RED, _GREY, BLUE = "#009e73", "#e69f00", "#d55e00", "#888888", "#0072b2"
+
+
+class Look(NamedTuple):
+    mark: str
+    words: str
+    colour: str
+
+
 LOOKS = {
-    Verdict.RIGHT: ("✓", "right", _GREEN),
-    Verdict.PARTIAL: ("◐", "partly right", _AMBER),
-    Verdict.WRONG: ("✗", "not right", _RED),
-    Verdict.MALFORMED: ("!", "cannot be judged as it is", _RED),
-    Verdict.UNANSWERED: ("○", "not answered", _GREY),
+    Verdict.RIGHT: Look("✓", "right", _GREEN),
+    Verdict.PARTIAL: Look("◐", "partly right", _AMBER),
+    Verdict.WRONG: Look("✗", "not right", _RED),
+    Verdict.MALFORMED: Look("!", "cannot be judged as it is", _RED),
+    Verdict.UNANSWERED: Look("○", "not answered", _GREY),
 }
 
 
@@ -26,27 +34,31 @@ class Card:
     heading: str
     body: str
     colour: str
+    solution: str = ""  # a message too, folded away until the student asks for it
 
     def __repr__(self) -> str:
         return f"{self.heading}\n\n{message_text(self.body)}".rstrip()
 
     def _repr_html_(self) -> str:
         style = f"border-left:4px solid {self.colour};padding:2px 12px;max-width:60em"
+        asking = '<summary style="cursor:pointer">Show the worked solution</summary>'
+        folded = self.solution and f"<details>{asking}{message_html(self.solution)}</details>"
         return (
             f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">'
-            f"<strong>{escape(self.heading)}</strong>{message_html(self.body)}</div>"
+            f"<strong>{escape(self.heading)}</strong>{message_html(self.body)}{folded}</div>"
         )
 
 
-def show_card(card: Card, metadata: dict[str, Any] | None = None) -> None:
+def show_card(card: Card, metadata: dict[str, Any] | None = None, updatable: bool = False) -> Any:
+    """Show the card. If it is `updatable`, in a notebook this returns IPython's handle on it."""
     ipython: Any = sys.modules.get("IPython")
     if ipython and ipython.get_ipython():
         from IPython.display import display
 
-        display(card, metadata=metadata)
-    else:
-        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-        print(repr(card).encode(encoding, "replace").decode(encoding))
+        return display(card, metadata=metadata, display_id=updatable or None)
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    print(repr(card).encode(encoding, "replace").decode(encoding))
+    return None
 
 
 class NoCredit:

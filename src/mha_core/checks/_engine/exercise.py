@@ -40,6 +40,10 @@ class Exercise(ABC):
     def grade(self, name: str, workspace: Workspace, secrets: Secrets) -> Result:
         """The hidden check."""
 
+    def solution(self) -> Any:
+        """The right answer as a student would give it, if the exercise is keyed."""
+        raise TypeError(f"a {type(self).__name__} exercise has no one right value")
+
     def examples(self) -> Sequence[Case]:
         """The calls that the visible check makes, where a student can repeat them."""
         return ()

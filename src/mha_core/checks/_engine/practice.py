@@ -8,6 +8,7 @@ from numpy.random import default_rng
 from mha_core._validation import InputError
 from mha_core.checks._engine.card import BLUE, LOOKS, Card, show_card
 from mha_core.checks._engine.question import questions
+from mha_core.checks._engine.result import Verdict
 from mha_core.checks._engine.session import question_name
 from mha_core.checks._engine.values.parts import Values
 from mha_core.checks._engine.workspace.local import LocalWorkspace
@@ -15,23 +16,28 @@ from mha_core.checks._engine.workspace.local import LocalWorkspace
 
 @dataclass(frozen=True, repr=False)
 class Practice:
-    """A practice question. Show it, work it out, and give your numbers to `check`."""
+    """A practice question. Work it out, and give your numbers to `check`."""
 
     text: str
     _key: Values
 
     def check(self, **answers: Any) -> None:
+        """Show the question, and the verdict on any answers."""
         names = self._key.parts.keys()
+        if not answers.keys() & names:
+            return show_card(self._card())
         if unknown := answers.keys() - names:
             raise InputError(f"This question asks for {', '.join(names)}, not {min(unknown)}.")
         workspace = LocalWorkspace({"check": dict.fromkeys(names, ...) | answers})
         result = self._key.judge("check", workspace)
+        if result.verdict is Verdict.UNANSWERED:
+            return show_card(self._card())
         mark, words, colour = LOOKS[result.verdict]
-        show_card(Card(f"{mark} Practice: {words}", result.message, colour))
+        show_card(Card(f"{mark} Practice: {words}", f"{self.text}\n\n{result.message}", colour))
 
     def _card(self) -> Card:
         template = ", ".join(f"{name}=..." for name in self._key.parts)
-        how = f"Answer in another cell with `question.check({template})`."
+        how = f"Put your numbers in the brackets, as in `question.check({template})`, and run that."
         return Card("Practice", f"{self.text}\n\n{how}", BLUE)
 
     def __repr__(self) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from numpy.random import Generator
 
+from mha_core.checks._engine.dice import Dice
 from mha_core.checks._engine.exercise import Exercise
 from mha_core.checks._engine.values.parts import Values
 
@@ -23,9 +24,14 @@ class Question:
     name: str  # as `sizes`, `set_sizes` and `practice` know it
     exercises: Callable[[Any], Mapping[str, Exercise]]  # by the answer's name
     sizes: Any = None  # the chapter's, as a frozen dataclass that refuses unfit ones
+    settable: Sequence[str] = ()  # those of them that `set_sizes` may change
     # By answer, the words of its prompt that state the sizes. A release swaps in its own sizes'.
     wording: Callable[[Any], Mapping[str, Sequence[str]]] = lambda sizes: {}
     practice: Callable[[Generator], tuple[str, Values]] | None = None  # a new text, and its key
+    # A student's own sizes. Their notebooks rest on this draw, so it never changes once released.
+    personal: Callable[[Dice], Any] | None = None
+    # For each answer that depends on those sizes, the Markdown that tells the student theirs.
+    statements: Callable[[Any], Mapping[str, str]] = lambda sizes: {}
 
 
 @cache

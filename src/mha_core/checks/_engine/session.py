@@ -1,20 +1,32 @@
 """What the checks know about one running notebook: its sizes, and the checks that it has run."""
 
 import sys
-from dataclasses import dataclass, field, fields, replace
+import unicodedata
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from numbers import Integral
 from types import SimpleNamespace
 from typing import Any, Self
 
 from mha_core._validation import InputError
+from mha_core.checks._engine.dice import Dice
 from mha_core.checks._engine.exercise import Exercise
 from mha_core.checks._engine.question import question_of, questions
+from mha_core.checks._engine.result import Result, Verdict
 
 _NAME = "_mha_session"
+STUDENT_ID = "student_id"  # the variable that holds it, and its cell
+NO_ID = (
+    'Your numbers follow from your id. Type it between the quotes of `student_id = "…"` at the '
+    "top of the notebook, and run that cell."
+)
 
 
 @dataclass
 class Session:
     sizes: dict[str, Any] = field(default_factory=dict)  # those that were set, by question
+    course: str = ""  # the seed of a course with personal numbers
+    student: str = ""  # whose numbers they are, or "" until an id is given
     recorded: dict[str, Exercise] = field(default_factory=dict)  # the instructor's own, by answer
     checked: dict[str, None] = field(default_factory=dict)  # the answers' names, in order
 
@@ -22,22 +34,52 @@ class Session:
     def of(cls, namespace: dict[str, Any]) -> Self:
         if not isinstance(namespace.get(_NAME), cls):
             namespace[_NAME] = cls()
+        namespace[_NAME].student = plain_id(namespace.get(STUDENT_ID))
         return namespace[_NAME]
 
     def namespace(self) -> dict[str, Any]:
         """A fresh namespace in which `sizes` gives this session's."""
-        return {_NAME: self}
+        return {_NAME: self, STUDENT_ID: self.student}
+
+    def for_student(self, student: object) -> Self:
+        return replace(self, student=plain_id(student))
 
     def sizes_of(self, question: str) -> Any:
-        """The sizes that were set, or else the chapter's, or None if it has none."""
+        """The student's own sizes, or those that were set, or the chapter's, or else None."""
         built_in = questions().get(question)
+        if self.course and built_in and built_in.personal:
+            return _personal_sizes(self.course, self.student, question)
         return self.sizes.get(question, built_in and built_in.sizes)
+
+    def statement(self, answer: str) -> str:
+        """The student's own numbers for this answer, as Markdown, or "" if it has none."""
+        question = question_of(answer) if self.course else None
+        return question.statements(self.sizes_of(question.name)).get(answer, "") if question else ""
+
+    def lack_of_id(self, answer: str) -> Result | None:
+        """The verdict on an answer whose numbers are not known, since no id was given."""
+        unknown = not self.student and self.statement(answer)
+        return Result(Verdict.UNANSWERED, 0.0, NO_ID) if unknown else None
 
     def exercise(self, answer: str) -> Exercise | None:
         if answer in self.recorded:
             return self.recorded[answer]
         question = question_of(answer)
         return question.exercises(self.sizes_of(question.name))[answer] if question else None
+
+
+@lru_cache(maxsize=256)
+def _personal_sizes(course: str, student: str, question: str) -> Any:
+    draw = questions()[question].personal
+    assert draw
+    return draw(Dice(course, student, question))
+
+
+def plain_id(typed: object) -> str:
+    """An id without the case and spaces that it was typed in, or "" if it is none."""
+    text = str(typed) if isinstance(typed, str | Integral) else ""
+    text = "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return text if any(map(str.isalnum, text)) else ""
 
 
 def question_name(question: object) -> str:
@@ -47,7 +89,10 @@ def question_name(question: object) -> str:
 
 def sizes(question: str) -> Any:
     """The numbers of a question in this notebook, as attributes: `sizes("b").d`."""
-    found = Session.of(sys._getframe(1).f_globals).sizes_of(question_name(question))
+    session = Session.of(sys._getframe(1).f_globals)
+    if session.course and not session.student and question_name(question) in questions():
+        raise InputError(NO_ID)
+    found = session.sizes_of(question_name(question))
     if found is None:
         raise InputError(
             f"Question {question!r} has no sizes here. Run the notebook's first cells, "
@@ -63,10 +108,16 @@ def set_sizes(question: str, /, **numbers: Any) -> None:
     if name not in questions():
         session.sizes[name] = SimpleNamespace(**numbers)
         return
-    chapter = questions()[name].sizes
-    known = [size.name for size in fields(chapter)] if chapter else []
+    chapter, known = questions()[name].sizes, questions()[name].settable
     if unknown := [key for key in numbers if key not in known]:
-        remedy = f"Choose from {', '.join(known)}." if known else "It is asked for any sizes."
+        remedy = f"Choose from {', '.join(known)}." if known else "It has none that can be set."
         raise InputError(f"Question {name!r} has no size called {unknown[0]}. {remedy}")
     if numbers:
         session.sizes[name] = replace(chapter, **numbers)
+
+
+def personalise(course: str) -> None:
+    """Let the sizes follow from `student_id`. `mha-grade init --personal` writes this call."""
+    if not isinstance(course, str) or not course:
+        raise InputError("personalise() takes the course's seed, as text in quotes.")
+    Session.of(sys._getframe(1).f_globals).course = course

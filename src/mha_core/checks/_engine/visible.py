@@ -3,16 +3,18 @@
 import copy
 import os
 import sys
+from dataclasses import dataclass
+from textwrap import indent
 from typing import Any
 
 from mha_core._validation import InputError
-from mha_core.checks._engine.card import BLUE, LOOKS, Card, NoCredit, show_card
-from mha_core.checks._engine.exercise import Exercise
+from mha_core.checks._engine.card import BLUE, LOOKS, Card, Look, NoCredit, show_card
 from mha_core.checks._engine.question import built_ins
 from mha_core.checks._engine.receipts import Witness
 from mha_core.checks._engine.recording import unpack
 from mha_core.checks._engine.replies import JUDGED_LATER, refusal, short
 from mha_core.checks._engine.result import Result, Verdict
+from mha_core.checks._engine.self_study import SelfStudy
 from mha_core.checks._engine.session import Session
 from mha_core.checks._engine.workspace.local import notebook_workspace
 from mha_core.checks._engine.workspace.protocol import Workspace
@@ -20,6 +22,8 @@ from mha_core.checks._engine.workspace.protocol import Workspace
 
 def visible_result(name: str, workspace: Workspace, session: Session) -> Result:
     """What `check` finds. For a keyed answer, RIGHT means only that it has the right form."""
+    if unknown := session.lack_of_id(name):
+        return unknown
     if exercise := session.exercise(name):
         return exercise.check(name, workspace)
     # An instructor's exercise, released by stock nbgrader and so with no recording.
@@ -30,15 +34,36 @@ def visible_result(name: str, workspace: Workspace, session: Session) -> Result:
     return refusal(name, reply, None) or Result(Verdict.RIGHT, 1.0, there)
 
 
-def _is_judged_now(exercise: Exercise | None) -> bool:
-    return exercise is not None and not exercise.keyed
+@dataclass(frozen=True)
+class Finding:
+    result: Result
+    judged: bool  # whether more than the answer's form was checked
+    by_key: bool = False  # whether the result is the grader's own
+
+    @property
+    def look(self) -> Look:
+        look = LOOKS[self.result.verdict]
+        if self.result.verdict is not Verdict.RIGHT or self.by_key:
+            return look
+        return look._replace(words="passes") if self.judged else Look("●", "ready to submit", BLUE)
 
 
-def _look(exercise: Exercise | None, result: Result) -> tuple[str, str, str]:
-    if result.verdict is not Verdict.RIGHT:
-        return LOOKS[result.verdict]
-    mark, _, colour = LOOKS[Verdict.RIGHT]
-    return (mark, "passes", colour) if _is_judged_now(exercise) else ("●", "ready to submit", BLUE)
+def finding(name: str, workspace: Workspace, session: Session, study: SelfStudy | None) -> Finding:
+    if (
+        study
+        and not session.lack_of_id(name)
+        and (result := study.result(name, workspace, session))
+    ):
+        return Finding(result, judged=True, by_key=True)
+    exercise = session.exercise(name)
+    return Finding(visible_result(name, workspace, session), bool(exercise and not exercise.keyed))
+
+
+def _worked_solution(name: str, result: Result, keyed: bool, study: SelfStudy) -> str:
+    """The solution, once there is a real attempt: a value that can be read, or some code."""
+    untried = (Verdict.UNANSWERED, Verdict.MALFORMED) if keyed else (Verdict.UNANSWERED,)
+    source = "" if result.verdict in untried else study.answers.get(name, {}).get("solution", "")
+    return indent(source, "    ", lambda line: True)
 
 
 def check(name: str, *, recorded: str = "") -> NoCredit | None:
@@ -56,41 +81,18 @@ def check(name: str, *, recorded: str = "") -> NoCredit | None:
     session.checked[name] = None
     with notebook_workspace(namespace) as workspace:
         witness = Witness(workspace, namespace)
-        result = visible_result(name, witness, session)
-    exercise = session.exercise(name)
-    mark, words, colour = _look(exercise, result)
-    card = Card(f"{mark} {name}: {words}", result.message, colour)
-    show_card(card, witness.receipt(name, result, keyed=bool(exercise and exercise.keyed)))
+        found = finding(name, witness, session, study := SelfStudy.here())
+    result, (mark, words, colour), exercise = found.result, found.look, session.exercise(name)
+    keyed = bool(exercise and exercise.keyed)
+    solution = _worked_solution(name, result, keyed, study) if study else ""
+    card = Card(f"{mark} {name}: {words}", result.message, colour, solution)
+    show_card(card, witness.receipt(name, result, keyed=keyed))
     if result.verdict is Verdict.RIGHT:
         return None
     if os.environ.get("NBGRADER_EXECUTION") == "validate":
         # Validate's report shows a cell's stderr, and none of its other output.
         print(repr(card), file=sys.stderr)
     return NoCredit()
-
-
-def progress() -> None:
-    """Check again every answer that has been checked since the kernel started, and sum up."""
-    namespace = sys._getframe(1).f_globals
-    session = Session.of(namespace)
-    with notebook_workspace(namespace) as workspace:
-        results = {name: visible_result(name, workspace, session) for name in [*session.checked]}
-    advice = (
-        "Only checks that have run are listed. To list all, restart the kernel and run all cells."
-    )
-    if not results:
-        return show_card(Card("No check has run yet", advice, BLUE))
-    width = max(map(len, results))
-    rows = []
-    for name, result in results.items():
-        mark, words, _ = _look(session.exercise(name), result)
-        found = "; ".join(mistake.title for mistake in result.mistakes)
-        rows.append(f"    {mark} {name:{width}}  {words}{found and f': {found}'}")
-    done = sum(result.verdict is Verdict.RIGHT for result in results.values())
-    all_judged = all(_is_judged_now(session.exercise(name)) for name in results)
-    later = "" if all_judged else "● means that only the form was checked. "
-    heading = f"{done} of {len(results)} checks pass"
-    show_card(Card(heading, "\n".join(rows) + f"\n\n{later}{advice}", BLUE))
 
 
 def example(name: str, number: int = 1) -> tuple[Any, ...]:

@@ -1,17 +1,14 @@
 """Self-test (a): the parameter count."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from mha_core.checks import (
-    Mistake,
-    expression,
-    parts,
-)
+from mha_core.checks import Mistake, parts
+from mha_core.checks._engine.dice import Dice
 from mha_core.checks._engine.exercise import Property
 from mha_core.checks._engine.functions.showing import block
 from mha_core.checks._engine.question import Question
@@ -20,7 +17,7 @@ from mha_core.checks._engine.values.forms import Filled
 from mha_core.checks._engine.values.parts import Values
 from mha_core.checks._engine.workspace.protocol import Workspace
 from mha_core.checks._questions._shared import counting, sections
-from mha_core.checks._questions._shared.counting import BIASES, GROWS, NO_W_O, SYMBOLS
+from mha_core.checks._questions._shared.counting import BIASES, GROWS, NO_W_O, formula
 from mha_core.checks._questions._shared.returned import fails_elsewhere
 
 ONE_MATRIX = Mistake(
@@ -39,18 +36,17 @@ NARROW_INPUT = Mistake(
 )
 
 _SIZES = [(12, 2), (8, 1), (30, 5), (768, 12)]  # d, h
-_count = partial(expression, symbols=SYMBOLS)
 _COUNTS = parts(
     {
-        "one_head": _count(
+        "one_head": formula(
             "3 d d_h", mistakes={GROWS: "3 d²", ONE_MATRIX: "d d_h", NARROW_INPUT: "3 d_h²"}
         ),
-        "qkv": _count(
+        "qkv": formula(
             "3 d²",
             mistakes={GROWS: "3 h d²", ONE_MATRIX: "d²"},
             follows=lambda own: own["h"] * own["one_head"],
         ),
-        "total": _count(
+        "total": formula(
             "4 d²",
             mistakes={
                 GROWS: ["4 h d²", "(3 h + 1) d²", "(3 + h) d²"],
@@ -62,6 +58,34 @@ _COUNTS = parts(
     },
     section=sections.PARAMETERS,
 )
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The layer that a2 asks about."""
+
+    keys: int = 1  # a head's queries and keys are this many times d_h wide
+    values: int = 1  # and so are its values
+    biased: str = "QKVO"  # the projections that get a bias
+
+
+def _personal(dice: Dice) -> Sizes:
+    while True:
+        keys, values = dice.shuffled(range(2, 10))[:2]
+        # Neither is a multiple of the other, so that no variant has a short cut.
+        if values % keys and keys % values:
+            return Sizes(keys, values, dice.pick(("QVO", "KVO")))
+
+
+def _statements(s: Sizes) -> dict[str, str]:
+    first = {"Q": "queries", "K": "keys"}[s.biased[0]]
+    return {
+        "a_derivation": (
+            f"In your layer, a head's queries and keys are ${s.keys}\\,d_h$ wide, and its values "
+            f"are ${s.values}\\,d_h$ wide. For `biases`, the {first} and the values of every head "
+            "get a bias, and so does the output; nothing else does."
+        )
+    }
 
 
 def counts(d: Any, h: Any) -> Values:
@@ -106,13 +130,16 @@ def _practice(rng: Generator) -> tuple[str, Values]:
 COUNTS = Property(_judge_counts)
 DERIVATION = parts(
     {
-        **dict.fromkeys(("one_matrix", "all_heads", "w_o", "biases"), _count(...)),
-        "full_width": expression(..., symbols=("d", "h")),
+        **dict.fromkeys(("one_matrix", "all_heads", "w_o", "biases"), formula(...)),
+        "full_width": formula(..., symbols=("d", "h")),
     },
     section=sections.PARAMETERS,
 )
 QUESTION = Question(
     name="a",
+    sizes=Sizes(),
+    personal=_personal,
+    statements=_statements,
     exercises=lambda sizes: {"a_counts": COUNTS, "a_derivation": DERIVATION},
     practice=_practice,
 )

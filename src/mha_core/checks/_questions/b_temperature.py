@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from math import log, nan, sqrt
+from math import isqrt, log, nan, sqrt
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,8 @@ from numpy.random import Generator, default_rng
 
 from mha_core import InputError, head_width
 from mha_core._validation import Array
-from mha_core.checks import (
-    Case,
-    Mistake,
-    Slip,
-    choice,
-    expression,
-    function,
-    number,
-    parts,
-)
+from mha_core.checks import Case, Mistake, Slip, choice, function, number, parts
+from mha_core.checks._engine.dice import Dice
 from mha_core.checks._engine.exercise import Exercise, Property
 from mha_core.checks._engine.functions.showing import block
 from mha_core.checks._engine.question import Question
@@ -31,7 +23,8 @@ from mha_core.checks._engine.values.parts import Values
 from mha_core.checks._engine.workspace import libraries
 from mha_core.checks._engine.workspace.protocol import Workspace
 from mha_core.checks._questions._shared import counting, inputs, sections, slips
-from mha_core.checks._questions._shared.counting import SYMBOLS
+from mha_core.checks._questions._shared.counting import formula
+from mha_core.checks._questions._shared.options import listed
 from mha_core.checks._questions._shared.returned import arrays_in, fails_elsewhere
 from mha_core.checks._questions._shared.steps import Steps
 from mha_core.checks._questions.attention import ATTENTION
@@ -97,6 +90,11 @@ VARIANCE_LATE = Mistake(
 )
 
 SCALED, UNSCALED = "with the scaling", "without the scaling"
+_ALIKE = [
+    f"{some} {alike}".strip()
+    for some in ("", "all", "all three", "they are", "they are all", "all are", "the three are")
+    for alike in ("same", "the same", "about the same", "equal", "about equal", "similar")
+] + ["neither", "none of them", "no difference"]
 _DRAW_SIZES = [(200, 64, 100, 0), (320, 40, 64, 1)]  # d, d_h, T, seed
 _DRAWING = libraries.BY_HAND - libraries.calls(["random_weights"])
 
@@ -105,6 +103,9 @@ _DRAWING = libraries.BY_HAND - libraries.calls(["random_weights"])
 class Sizes:
     d: int = 4096
     heads: tuple[int, ...] = (8, 32, 128)
+    variances: tuple[int, int] = (1, 1)  # of an entry of a query, and of a key, in b3
+    # In a personal test, the order of b6's options: A to C stand for the heads, and D for none.
+    options: str = ""
 
     def __post_init__(self) -> None:
         if not isinstance(self.heads, tuple) or len(self.heads) != 3:
@@ -128,6 +129,39 @@ def _wording(sizes: Sizes) -> dict[str, list[str]]:
             f"{{{one}: ..., {two}: ..., {three}: ...}}",
         ],
         "b_conclusion": [f"`{one}`, `{two}` or `{three}`"],
+    }
+
+
+def head_names(sizes: Sizes) -> dict[Any, int]:
+    """Each h, by the key that it has in an answer's dict."""
+    names = ("h1", "h2", "h3") if sizes.options else sizes.heads
+    return dict(zip(names, sizes.heads, strict=True))
+
+
+def _personal(dice: Dice) -> Sizes:
+    while True:
+        fewest, narrowest = dice.pick((3, 5, 6, 7, 9, 10, 12)), dice.pick(range(10, 61))
+        step, next_step = dice.pick((2, 3, 4)), dice.pick((2, 3, 4))
+        heads = fewest, fewest * step, fewest * step * next_step
+        d = heads[-1] * narrowest
+        # No temperature is a whole number, so that no variant is easier than another. And no d_h
+        # lies near √d, since two known mistakes would then give one number.
+        no_square = all(isqrt(d // h) ** 2 != d // h for h in heads)
+        if 1000 < d < 6000 and no_square and all(abs(d / h / sqrt(d) - 1) > 0.05 for h in heads):
+            query, key = dice.shuffled(range(2, 8))[:2]
+            return Sizes(d, dice.shuffled(heads), (query, key), dice.rearranged("ABCD"))
+
+
+def _statements(s: Sizes) -> dict[str, str]:
+    heads = ", ".join(f"`{name}` is $h = {h}$" for name, h in head_names(s).items())
+    options = {letter: f"$h = {h}$" for letter, h in zip("ABC", s.heads, strict=True)}
+    return {
+        **dict.fromkeys(("b_widths", "b_temperatures"), f"Your model has $d = {s.d}$. {heads}."),
+        "b_prediction": (
+            f"For your prediction, $W_Q$ is drawn from $\\mathcal N(0, {s.variances[0]}/d)$ and "
+            f"$W_K$ from $\\mathcal N(0, {s.variances[1]}/d)$ instead."
+        ),
+        "b_conclusion": listed(s.options, options | {"D": "None: the three are about the same."}),
     }
 
 
@@ -255,23 +289,34 @@ SIMULATION = function(
 )
 
 
+def most_saturated(sizes: Sizes, expected: Any, mistakes: Any = None) -> Values:
+    options = "ABCD" if sizes.options else [*sizes.heads, "none"]
+    return choice(
+        expected, options=options, aliases=dict.fromkeys(_ALIKE, "none"), mistakes=mistakes
+    )
+
+
 def _exercises(sizes: Sizes) -> dict[str, Exercise]:
-    for_each_h, both = dict.fromkeys(sizes.heads, number(...)), ("scaled", "unscaled")
-    widths = parts(for_each_h, by="h", section=sections.LOOP)
+    for_each_h, both = dict.fromkeys(head_names(sizes), number(...)), ("scaled", "unscaled")
+    by = "" if sizes.options else "h"
+    widths = parts(for_each_h, by=by, section=sections.LOOP)
     here = partial(parts, section=sections.TEMPERATURE)
     return {
         "b_widths": replace(widths, allowed=libraries.BY_HAND - libraries.calls(["head_width"])),
-        "b_temperatures": here(for_each_h, by="h"),
-        "b_prediction": here(dict.fromkeys(both[::-1], expression(..., symbols=SYMBOLS))),
+        "b_temperatures": here(for_each_h, by=by),
+        "b_prediction": here(dict.fromkeys(both[::-1], formula(...))),
         "b_draw": DRAW,
         "b_simulation": SIMULATION,
-        "b_conclusion": here(dict.fromkeys(both, choice(..., options=[*sizes.heads, "none"]))),
+        "b_conclusion": here(dict.fromkeys(both, most_saturated(sizes, ...))),
     }
 
 
 QUESTION = Question(
     name="b",
     sizes=Sizes(),
+    settable=("d", "heads"),
+    personal=_personal,
+    statements=_statements,
     exercises=_exercises,
     wording=_wording,
     practice=_practice,

@@ -1,7 +1,8 @@
 """Self-test (c): one convex combination, or h of them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,23 +10,18 @@ from numpy.random import Generator, default_rng
 
 import mha_core
 from mha_core._validation import Array
-from mha_core.checks import (
-    Case,
-    Mistake,
-    Slip,
-    function,
-    number,
-    ordering,
-    parts,
-)
-from mha_core.checks._engine.exercise import Property
+from mha_core.checks import Case, Mistake, Slip, function, number, ordering, parts
+from mha_core.checks._engine.dice import Dice
+from mha_core.checks._engine.exercise import Exercise, Property
 from mha_core.checks._engine.functions.showing import block, labelled
 from mha_core.checks._engine.question import Question
 from mha_core.checks._engine.replies import scored, told
 from mha_core.checks._engine.result import Result
+from mha_core.checks._engine.values.parts import Values
 from mha_core.checks._engine.workspace import libraries
 from mha_core.checks._engine.workspace.protocol import Workspace
 from mha_core.checks._questions._shared import inputs, sections, slips
+from mha_core.checks._questions._shared.options import listed
 from mha_core.checks._questions._shared.returned import arrays_in, fails_elsewhere
 from mha_core.checks._questions._shared.steps import Steps
 from mha_core.checks._questions.heads import MERGE
@@ -47,11 +43,130 @@ SAME_PATTERN = Mistake(
     sections.MIXING_MATRIX,
     "ConvexHull",
 )
+RANK_PAST_KEYS = Mistake(
+    "rank_ignores_keys",
+    "The rank is taken to be h whatever the keys",
+    "A matrix has no more independent rows than it has columns that are not zero. Three heads "
+    "that each spread their weight over two keys cannot be independent.",
+    sections.MIXING_MATRIX,
+    "ConvexHull",
+)
+RANK_OF_ALL_QUERIES = Mistake(
+    "rank_of_all_queries",
+    "The rank of another matrix is given",
+    "A head's whole T × T matrix of weights can have rank T. The mixing matrix belongs to one "
+    "query, and has one row for each head.",
+    sections.MIXING_MATRIX,
+    "ConvexHull",
+)
+OFF_TARGET = Mistake(
+    "heads_off_target",
+    "A head does not settle on its key",
+    "Weights that merely differ give rank h, as random ones do. Here each head's logit for one "
+    "chosen key must stand well above its others, even after the division by √d_h.",
+    sections.MIXING_MATRIX,
+    "ConvexHull",
+)
 
+_STEPS = {
+    "A": (
+        "Hence the $h$ combinations in that sum can have independent coefficients, so the "
+        "mixing matrix has rank up to $h$, against 1 for a single head."
+    ),
+    "B": (
+        "So each head's output at position $i$ is one convex combination of the rows of its "
+        r"$V^\ell$."
+    ),
+    "C": r"So the output at position $i$, taken as a $1 \times d$ matrix, has rank $h$.",
+    "D": (
+        r"Cutting $W_O$ into $h$ blocks of rows gives $\operatorname{Concat}(\text{head}_0, "
+        r"\dots, \text{head}_{h-1})\, W_O = \sum_\ell \text{head}_\ell W_O^\ell$."
+    ),
+    "E": r"The softmax makes every column of $A^\ell$ sum to 1.",
+    "F": r"The softmax makes the entries of row $i$ of $A^\ell$ non-negative, with sum 1.",
+    "G": "Each head reads only its own $d_h$ of the $d$ features of $X$.",
+    "H": (
+        r"Each head has its own $W_Q^\ell$ and $W_K^\ell$, so row $i$ of $A^\ell$ can be "
+        r"chosen separately for each $\ell$."
+    ),
+    "I": (
+        "So the concatenated heads at position $i$ always lie in the convex hull of the rows "
+        "of $V = X W_V$, as one head's output does."
+    ),
+    "J": (
+        r"By the rule for a matrix product, row $i$ of $\text{head}_\ell = A^\ell V^\ell$ is "
+        r"$\sum_j A^\ell_{ij} V^\ell_j$."
+    ),
+    "K": (
+        "So the layer's output at position $i$ is a sum of $h$ convex combinations, each "
+        r"projected by its own block $W_O^\ell$."
+    ),
+}
+_FOCUS = 0.9  # the least weight that a head must give to its key
 ONE_HEAD, HEADS = "one head", "several heads"
 _RANK_SIZES = [(4, 2, 3), (6, 3, 4), (8, 4, 6), (8, 4, 4)]  # d, h, T
 _RANK_TOLERANCE = 1e-10
 _TESTING = MHA.allowed_after | libraries.calls(["trace"])
+
+
+@dataclass(frozen=True)
+class Sizes:
+    T: int = 10
+    several: int = 4  # heads, fewer than T
+    many: int = 8  # heads, more than the keys that are left to see
+    few_keys: int = 6
+    position: int = 2  # under the causal mask
+    steps: str = "".join(_STEPS)  # the order in which the proof's steps are listed
+    query: int = 0  # whose mixing matrix c2 constructs
+    shift: int | None = None  # if given, head ℓ must attend to key ℓ + shift
+
+
+def _personal(dice: Dice) -> Sizes:
+    return Sizes(
+        T=dice.pick(range(14, 25)),
+        several=dice.pick((2, 3, 5, 6, 7, 9)),
+        many=dice.pick((11, 12, 13)),
+        few_keys=dice.pick((3, 4, 5, 7, 8, 9, 10)),
+        position=dice.pick((3, 4, 5, 6, 7, 8)),
+        steps=dice.rearranged(Sizes.steps),
+        query=dice.pick((1, 2)),
+        shift=dice.pick((1, 2, 5, 7, 11, 13)),
+    )
+
+
+def _statements(s: Sizes) -> dict[str, str]:
+    return {
+        "c_construction": (
+            rf"At query {s.query}, head $\ell$ must give a weight of at least {_FOCUS} to key "
+            rf"$(\ell + {s.shift}) \bmod T$."
+        ),
+        "c_rank": (
+            f"- `one_head`: $h = 1$ and $T = {s.T}$, with no mask.\n"
+            f"- `several_heads`: $h = {s.several}$ and $T = {s.T}$, with no mask.\n"
+            f"- `few_keys`: $h = {s.many}$ and $T = {s.few_keys}$, with no mask.\n"
+            f"- `causal`: $h = {s.many}$ and $T = {s.T}$, under the causal mask, for the token "
+            f"at position {s.position}, counting from 0."
+        ),
+        "c_proof": listed(s.steps, _STEPS),
+    }
+
+
+def highest_rank(h: int, T: int, visible: int) -> Values:
+    """The key for the mixing matrix of a query that sees `visible` of the T keys."""
+    slips = {RANK_OF_ALL_QUERIES: T} if h < visible else {RANK_PAST_KEYS: h}
+    return number(min(h, visible), mistakes=slips)
+
+
+def _practice(rng: Generator) -> tuple[str, Values]:
+    h, more, T = np.sort(rng.choice(np.arange(3, 40), 3, replace=False)).tolist()
+    position = int(rng.integers(1, more - 1))
+    text = (
+        f"A sequence has T = {T} tokens, and the model is wide. What is the highest rank of one "
+        f"query's mixing matrix with h = {h} and no mask (`unmasked`), and with h = {more} under "
+        f"the causal mask, at position {position}, counting from 0 (`causal`)?"
+    )
+    key = {"unmasked": highest_rank(h, T, T), "causal": highest_rank(more, T, position + 1)}
+    return text, parts(key, section=sections.MIXING_MATRIX)
 
 
 def coefficients_case(rng: Generator, T: int, d: int, h: int, i: int) -> Case:
@@ -82,7 +197,9 @@ def _convexity(coefficients: Array) -> str:
     return "Your coefficients are convex, but they do not give the head's output."
 
 
-def _judge_construction(name: str, workspace: Workspace, secret_sizes: Sequence[Any]) -> Result:
+def _judge_construction(
+    s: Sizes, name: str, workspace: Workspace, secret_sizes: Sequence[Any]
+) -> Result:
     sizes = [*_RANK_SIZES, *secret_sizes]
     for index, (d, h, T) in enumerate(sizes):
         call = f"With d = {d}, h = {h} and T = {T}" if index < len(_RANK_SIZES) else ""
@@ -92,12 +209,19 @@ def _judge_construction(name: str, workspace: Workspace, secret_sizes: Sequence[
             return arrays
         with np.errstate(all="ignore"):
             q, k = (mha_core.split_heads(w[:T], h) for w in arrays)
-            mixing = mha_core.attention_weights(q, k)[:, 0]
+            mixing = mha_core.attention_weights(q, k)[:, s.query]
         rank = np.linalg.matrix_rank(mixing, _RANK_TOLERANCE) if np.isfinite(mixing).all() else 0
-        if rank == h:
+        targets = (np.arange(h) + (s.shift or 0)) % T
+        astray = [n for n in range(h) if s.shift and mixing[n, targets[n]] < _FOCUS]
+        if rank == h and not astray:
             continue
         if not call:
             return scored(0, [fails_elsewhere(name)])
+        if rank > 1 and astray:
+            missed = f"{call}, head {astray[0]} gives key {targets[astray[0]]} less than {_FOCUS}:"
+            return scored(
+                0, [told(OFF_TARGET), missed, block([labelled("", mixing)])], [OFF_TARGET]
+            )
         mistakes = [SAME_PATTERN] if rank == 1 else []
         found = f"has rank {rank}, not {h}" if rank else "is not finite"
         advice = "" if mistakes else f"Reread section {sections.MIXING_MATRIX}."
@@ -128,19 +252,25 @@ COEFFICIENTS = replace(
     ),
     remark=_convexity,
 )
-CONSTRUCTION = Property(_judge_construction)
-RANK = parts(
-    dict.fromkeys(("one_head", "four_heads", "few_keys", "causal"), number(...)),
-    allow=None,
-    section=sections.MIXING_MATRIX,
-)
-PROOF = ordering(..., options="ABCDEFGHIJK")
+PROOF = ordering(..., options=Sizes.steps)
+
+
+def _exercises(sizes: Sizes) -> dict[str, Exercise]:
+    several = "four_heads" if sizes.several == 4 else "several_heads"
+    ranks = dict.fromkeys(("one_head", several, "few_keys", "causal"), number(...))
+    return {
+        "c_coefficients": COEFFICIENTS,
+        "c_construction": Property(partial(_judge_construction, sizes)),
+        "c_rank": parts(ranks, allow=None, section=sections.MIXING_MATRIX),
+        "c_proof": PROOF,
+    }
+
+
 QUESTION = Question(
     name="c",
-    exercises=lambda sizes: {
-        "c_coefficients": COEFFICIENTS,
-        "c_construction": CONSTRUCTION,
-        "c_rank": RANK,
-        "c_proof": PROOF,
-    },
+    sizes=Sizes(),
+    exercises=_exercises,
+    practice=_practice,
+    personal=_personal,
+    statements=_statements,
 )

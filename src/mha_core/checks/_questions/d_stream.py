@@ -1,26 +1,20 @@
 """Self-test (d): the residual stream."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator, default_rng
 
 import mha_core
 from mha_core._validation import Array
-from mha_core.checks import (
-    Case,
-    Mistake,
-    Slip,
-    choice,
-    function,
-    parts,
-)
+from mha_core.checks import Case, Mistake, Slip, choice, function, number, parts
+from mha_core.checks._engine.dice import Dice
 from mha_core.checks._engine.question import Question
-from mha_core.checks._questions._shared import inputs, sections
-from mha_core.checks._questions._shared.inputs import (
-    BATCH,
-    SINGLE,
-)
+from mha_core.checks._engine.values.parts import Values
+from mha_core.checks._questions._shared import counting, inputs, sections
+from mha_core.checks._questions._shared.inputs import BATCH, SINGLE
+from mha_core.checks._questions._shared.options import listed
 from mha_core.checks._questions.heads import MERGE
 
 W_O_COLUMNS = Mistake(
@@ -38,6 +32,66 @@ WRITES_SUMMED = Mistake(
     sections.STREAM,
     "ResidualStream",
 )
+OWN_STREAMS = Mistake(
+    "stream_per_head",
+    "Each head is given a stream of its own",
+    "In y = x + MHA(LN₁(x)), y has d features at each position, whatever h is. There is no room "
+    "for h streams.",
+    sections.STREAM,
+    "ResidualStream",
+)
+OWN_SLICES = Mistake(
+    "stream_slices",
+    "Each head is given its own features of the stream",
+    "Heads have separate slices of the concatenation, but that comes before W_O. Look at which "
+    "features of one head's write are not zero in your `d_writes`.",
+    sections.STREAM,
+    "ResidualStream",
+)
+
+_PLACES = {
+    "A": r"Into a stream kept for head $\ell$, so that a position has $h$ streams.",
+    "B": r"Into position $i$'s stream, but only its $\ell$-th block of $d_h$ features.",
+    "C": "Into position $i$'s stream, where it can change any of the $d$ features.",
+    "D": "Into the streams of the positions that query $i$ attends to.",
+}
+_CHANGES = {
+    "A": "It stays the same.",
+    "B": "It changes by exactly minus the removed head's write.",
+    "C": "It changes, and in general by something else.",
+}
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The order in which the options of d2 and d3 are listed."""
+
+    places: str = "".join(_PLACES)
+    changes: str = "".join(_CHANGES)
+
+
+def _personal(dice: Dice) -> Sizes:
+    return Sizes(dice.rearranged(Sizes.places), dice.rearranged(Sizes.changes))
+
+
+def _statements(s: Sizes) -> dict[str, str]:
+    return {"d_stream": listed(s.places, _PLACES), "d_ablation": listed(s.changes, _CHANGES)}
+
+
+def _practice(rng: Generator) -> tuple[str, Values]:
+    (d, h, _), T = counting.practice_heads(rng), int(rng.integers(5, 60))
+    text = (
+        f"A block has d = {d} and h = {h}, and reads T = {T} tokens. How many numbers does the "
+        "residual stream hold after attention, over all positions (`stream`)? How many of one "
+        "position's features can one head change (`features`)? Over all inputs, what is the "
+        "highest dimension that one head's writes can span (`span`)?"
+    )
+    key = {
+        "stream": number(T * d, mistakes={OWN_STREAMS: h * T * d}),
+        "features": number(d, mistakes={OWN_SLICES: d // h}),
+        "span": number(d // h),
+    }
+    return text, parts(key, section=sections.STREAM)
 
 
 def writes_case(rng: Generator, *shape: int) -> Case:
@@ -72,5 +126,9 @@ ABLATION = parts(
 )
 QUESTION = Question(
     name="d",
+    sizes=Sizes(),
+    practice=_practice,
+    personal=_personal,
+    statements=_statements,
     exercises=lambda sizes: {"d_writes": WRITES, "d_stream": STREAM, "d_ablation": ABLATION},
 )

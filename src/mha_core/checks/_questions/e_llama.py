@@ -1,18 +1,16 @@
 """Self-test (e): counting a large model's attention, FFN and cache."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 from numpy.random import Generator
 
 from mha_core import MODELS, InputError, ffn_parameters, head_width, kv_cache_bytes, mha_parameters
 from mha_core._validation import kv_heads, size
-from mha_core.checks import (
-    Mistake,
-    number,
-    parts,
-)
+from mha_core.checks import Mistake, number, parts
+from mha_core.checks._engine.dice import Dice
 from mha_core.checks._engine.question import Question
 from mha_core.checks._engine.values.parts import Values
 from mha_core.checks._questions._shared import counting, sections
@@ -85,9 +83,35 @@ ONE_LAYER = Mistake(
     sections.CACHE,
     "Budget",
 )
+NO_BIASES = Mistake(
+    "biases_forgotten",
+    "The biases are left out",
+    "This model has them: a matrix with 8 columns comes with 8 more numbers.",
+    sections.PARAMETERS,
+    "Budget",
+)
+OTHER_UNIT = Mistake(
+    "cache_other_unit",
+    "The size is not in bytes",
+    "It is right in a larger unit. The question asks for bytes, of which 1 KiB has 1024.",
+    sections.CACHE,
+)
 
 _LLAMA = MODELS["Llama 2/3 70B"]
+_SETTABLE = ("d", "h", "h_kv", "d_ff", "layers", "tokens")
 _BYTES = 2  # of a cached number
+
+
+@dataclass(frozen=True)
+class Block:
+    """One model's attention layer and FFN."""
+
+    d: int
+    h: int
+    h_kv: int
+    d_ff: int
+    gated: bool = False
+    bias: bool = False
 
 
 @dataclass(frozen=True)
@@ -98,11 +122,13 @@ class Sizes:
     d_ff: int = _LLAMA.d_ff
     layers: int = _LLAMA.layers
     tokens: int = 4096
+    # In a personal test, the one twist of e1's model. That of e2 has the other two.
+    twist: Literal["", "sharing", "gating", "biases"] = ""
 
     def __post_init__(self) -> None:
         head_width(self.d, self.h)
-        for name, value in vars(self).items():
-            size(name, value)
+        for name in _SETTABLE:
+            size(name, getattr(self, name))
         if not 1 < kv_heads(self.h, self.h_kv) < self.h:
             raise InputError(
                 f"The question is about heads that share keys and values, so h_kv must lie "
@@ -127,27 +153,84 @@ def _wording(s: Sizes) -> dict[str, list[str]]:
     }
 
 
-def _count(expected: int, mistakes: Mapping[Mistake, Any]) -> Values:
-    rounded = [round(expected, -zeros) for zeros in range(3, len(str(expected)) - 1)]
-    return number(expected, mistakes={**mistakes, ROUNDED_COUNT: rounded})
+def blocks(s: Sizes) -> dict[str, Block]:
+    """The models of e1 and e2."""
+    if not s.twist:
+        real = Block(s.d, s.h, s.h_kv, s.d_ff, gated=True)
+        return {"e_posed": Block(s.d, s.h, s.h, 4 * s.d), "e_real": real}
+
+    def block(has: Callable[[str], bool]) -> Block:
+        return Block(
+            s.d, s.h, s.h_kv if has("sharing") else s.h, s.d_ff, has("gating"), has("biases")
+        )
+
+    return {"e_posed": block(lambda t: t == s.twist), "e_real": block(lambda t: t != s.twist)}
 
 
-def block_counts(d: int, h: int, h_kv: int, d_ff: int, gated: bool) -> Values:
+def _personal(dice: Dice) -> Sizes:
+    while True:
+        h_kv, group = dice.pick((3, 5, 6, 7, 9, 10, 12)), dice.pick(range(3, 9))
+        d = h_kv * group * dice.pick((48, 80, 96, 112, 144, 160, 176, 192))
+        d_ff = 64 * dice.pick(
+            range(d * 10 // 256, d * 15 // 256)
+        )  # 2.5d to 3.75d: no ratio is near 1
+        # Three matrices of width 8d/3 hold as many as two of 4d, which would confuse two mistakes.
+        if d > 1500 and 3 * d_ff != 8 * d:
+            layers, tokens = dice.pick(range(22, 76, 2)), dice.pick(range(1500, 9001, 250))
+            twist: Any = dice.pick(("sharing", "gating", "biases"))
+            return Sizes(d, h_kv * group, h_kv, d_ff, layers, tokens, twist)
+
+
+def _statements(s: Sizes) -> dict[str, str]:
+    def described(b: Block) -> str:
+        heads = (
+            f"They share {b.h_kv} key/value heads."
+            if b.h_kv < b.h
+            else "Each has its own keys and values."
+        )
+        biases = (
+            "Every matrix, in both sub-layers, has a bias." if b.bias else "There are no biases."
+        )
+        return (
+            f"This model has $d = {b.d}$, and {b.h} query heads of width $d_h = {b.d // b.h}$. "
+            f"{heads} Its FFN is {'gated' if b.gated else 'plain'}, with "
+            rf"$d_\text{{ff}} = {b.d_ff}$. {biases}"
+        )
+
+    cache = (
+        f"Take the model of {'e1' if s.twist == 'sharing' else 'e2'}, with {s.layers} layers, "
+        f"and a sequence of {s.tokens} tokens."
+    )
+    return {name: described(block) for name, block in blocks(s).items()} | {"e_cache": cache}
+
+
+def _count(expected: int, things: str, mistakes: Mapping[Mistake, list[Any]]) -> Values:
+    """A mistake that this model leaves no room for gives the right count, and is left out."""
+    rounded = {round(expected, -zeros) for zeros in range(3, len(str(expected)) - 1)}
+    others = {count for counts in mistakes.values() for count in counts}
+    slips = {**mistakes, ROUNDED_COUNT: [*rounded - others]}
+    wrong = {mistake: [n for n in counts if n != expected] for mistake, counts in slips.items()}
+    return number(expected, counts=things, mistakes=wrong)
+
+
+def block_counts(b: Block) -> Values:
     """The parameters of one attention layer and of one FFN, and their ratio."""
-    mha, ffn = mha_parameters(d, h, h_kv=h_kv), ffn_parameters(d, d_ff, gated=gated)
-    square, narrow = d * d, d * d * h_kv // h
+    attention = partial(mha_parameters, b.d, b.h, h_kv=b.h_kv, bias=b.bias)
+    feed_forward = partial(ffn_parameters, b.d, d_ff=b.d_ff, gated=b.gated, bias=b.bias)
+    mha, ffn, square, narrow = attention(), feed_forward(), b.d**2, b.d**2 * b.h_kv // b.h
+    other_biases = NO_BIASES if b.bias else BIASES
     mha_slips = {
-        NO_W_O: mha - square,
-        GROWS: [4 * square * h, (3 * h + 1) * square, (3 + h) * square],
-        BIASES: mha_parameters(d, h, h_kv=h_kv, bias=True),
-        NO_SHARING: mha_parameters(d, h),
-        TOO_MUCH_SHARING: [4 * narrow, 3 * narrow + square],
+        NO_W_O: [mha - square - b.d * b.bias],
+        GROWS: [4 * square * b.h, (3 * b.h + 1) * square, (3 + b.h) * square],
+        other_biases: [attention(bias=not b.bias)],
+        NO_SHARING: [attention(h_kv=b.h)],
+        TOO_MUCH_SHARING: [4 * narrow, 3 * narrow + square] if b.h_kv < b.h else [],
     }
     ffn_slips = {
-        ONE_FFN_MATRIX: d * d_ff,
-        FFN_KIND: ffn_parameters(d, d_ff, gated=not gated),
-        FFN_WIDTH: ffn_parameters(d, gated=gated),
-        BIASES: ffn_parameters(d, d_ff, gated=gated, bias=True),
+        ONE_FFN_MATRIX: [(b.d + b.bias) * b.d_ff],
+        FFN_KIND: [feed_forward(gated=not b.gated)],
+        FFN_WIDTH: [feed_forward(d_ff=4 * b.d)],
+        other_biases: [feed_forward(bias=not b.bias)],
     }
     ratio = number(
         ffn / mha,
@@ -156,7 +239,11 @@ def block_counts(d: int, h: int, h_kv: int, d_ff: int, gated: bool) -> Values:
         follows=lambda own: own["ffn"] / own["mha"],
         rests_on=("mha", "ffn"),
     )
-    key = {"mha": _count(mha, mha_slips), "ffn": _count(ffn, ffn_slips), "ratio": ratio}
+    key = {
+        "mha": _count(mha, "parameters", mha_slips),
+        "ffn": _count(ffn, "parameters", ffn_slips),
+        "ratio": ratio,
+    }
     return parts(key, section=sections.REAL_LAYER)
 
 
@@ -165,10 +252,13 @@ def cache_count(s: Sizes) -> Values:
     total = kv_cache_bytes(
         s.d, s.h, s.tokens, h_kv=s.h_kv, layers=s.layers, bytes_per_number=_BYTES
     )
-    return _count(
-        total,
-        {QUERY_HEADS: total * s.h // s.h_kv, HALF_CACHE: total / 2, ONE_LAYER: total / s.layers},
-    )
+    slips: dict[Mistake, list[Any]] = {
+        QUERY_HEADS: [total * s.h // s.h_kv],
+        HALF_CACHE: [total / 2],
+        ONE_LAYER: [total / s.layers],
+        OTHER_UNIT: [total / unit for unit in (2**10, 2**20, 2**30, 1e3, 1e6, 1e9)],
+    }
+    return _count(total, "bytes", slips)
 
 
 def _practice(rng: Generator) -> tuple[str, Values]:
@@ -181,14 +271,20 @@ def _practice(rng: Generator) -> tuple[str, Values]:
         "Count the parameters of one attention layer (`mha`) and of one FFN (`ffn`), and give "
         "FFN ÷ MHA to within 1% (`ratio`)."
     )
-    return text, block_counts(d, h, h_kv, d_ff, modern)
+    return text, block_counts(Block(d, h, h_kv, d_ff, gated=modern))
 
 
-BLOCK = parts(dict.fromkeys(("mha", "ffn", "ratio"), number(...)), section=sections.REAL_LAYER)
-CACHE = number(..., section=sections.CACHE)
+_PARAMETERS = number(..., counts="parameters")
+BLOCK = parts(
+    {"mha": _PARAMETERS, "ffn": _PARAMETERS, "ratio": number(...)}, section=sections.REAL_LAYER
+)
+CACHE = number(..., counts="bytes", section=sections.CACHE)
 QUESTION = Question(
     name="e",
     sizes=Sizes(),
+    settable=_SETTABLE,
+    personal=_personal,
+    statements=_statements,
     exercises=lambda sizes: {"e_posed": BLOCK, "e_real": BLOCK, "e_cache": CACHE},
     wording=_wording,
     practice=_practice,

@@ -12,6 +12,10 @@ from mha_core._validation import Array
 
 MAX_LENGTH = 200
 _SPELLINGS = {
+    r"\left": "",
+    r"\right": "",
+    r"\,": " ",
+    "{,}": ",",
     "^": "**",
     "²": "**2",
     "³": "**3",
@@ -28,11 +32,17 @@ _SPELLINGS = {
     "}": ")",
     "$": "",
     r"\sqrt": "sqrt",
-    "np.sqrt": "sqrt",
-    "math.sqrt": "sqrt",
+    "np.": "",
+    "math.": "",
+    "power": "pow",
 }
 _NUMBER = r"(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _GROUPED = re.compile(r"(?<![\d.])[1-9]\d{0,2}(?:[, ]\d{3})+(?!\d)")
+_DOTTED = re.compile(r"(?<![\d.])[1-9]\d{0,2}(?:\.\d{3}){2,}(?![\d.])")  # 1.234.567
+_DECIMAL_COMMA = re.compile(r"\s*-?\d+,\d+\s*")
+_EQUALS = re.compile(r"=|≈|~|\\approx")
+_FRACTION = re.compile(r"\\[dt]?frac\s*(?=\{)")
+_FUNCTIONS: dict[str, Any] = {"sqrt": np.sqrt, "pow": np.power}
 _OPERATIONS: dict[type, Any] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -51,6 +61,7 @@ class UnreadableError(Exception):
 
 @dataclass(frozen=True)
 class Expression:
+    text: str  # as it was read
     _tree: ast.expr
 
     def at(self, values: Mapping[str, Any]) -> Array:
@@ -59,28 +70,29 @@ class Expression:
             return np.asarray(_evaluate(self._tree, values), dtype=float)
 
 
-def parse(text: str, symbols: Collection[str] = ()) -> Expression:
+def parse(
+    text: str, symbols: Collection[str] = (), aliases: Mapping[str, str] | None = None
+) -> Expression:
+    """Of a chain such as "3d + d = 4d", the last link is the answer."""
     if len(text) > MAX_LENGTH:
         raise UnreadableError(f"is longer than {MAX_LENGTH} characters")
-    text = re.sub(r"_\{(?:\\\w+\{(\w+)\}|(\w+))\}", r"_\1\2", text)  # TeX's subscripts
-    for spelling, meaning in _SPELLINGS.items():
-        text = text.replace(spelling, meaning)
-    text = re.sub(r"√\s*([\w.]+)", r"sqrt(\1)", text).replace("√", "sqrt")
-    text = _GROUPED.sub(lambda match: re.sub("[, ]", "", match[0]), text)
-
+    meanings = {"x": "*"} | dict(aliases or {}) | {symbol: symbol for symbol in symbols}
     tokens: list[str] = []
-    after_value = False
-    for token in _tokens(text, symbols):
+    after_value, in_call = False, False
+    for written in _tokens(_respelt(_EQUALS.split(text)[-1]), meanings):
+        token = meanings.get(written, written)
         is_number = bool(re.fullmatch(_NUMBER, token, re.ASCII))
-        is_value = is_number or token in symbols
-        if not is_value and token not in ("sqrt", "+", "-", "*", "/", "//", "**", "(", ")"):
+        is_value, in_call = is_number or token in symbols, in_call or token == "pow"
+        operators = ("+", "-", "*", "/", "//", "**", "(", ")", *("," * in_call))
+        if not is_value and token not in (*_FUNCTIONS, *operators):
             raise UnreadableError(_not_allowed(token, symbols))
-        if after_value and (token in symbols or token in ("sqrt", "(")):
+        if after_value and (token in symbols or token in (*_FUNCTIONS, "(")):
             tokens.append("*")
         tokens.append(repr(float(token)).replace("inf", "1e999") if is_number else token)
         after_value = is_value or token == ")"
     try:
-        expression = Expression(ast.parse(" ".join(tokens), mode="eval").body)
+        tree = ast.parse(" ".join(tokens), mode="eval").body
+        expression = Expression(re.sub(r"(?<=\d)\.0\b", "", ast.unparse(tree)), tree)
         expression.at(dict.fromkeys(symbols, 1.0))
     except (SyntaxError, KeyError, RecursionError, MemoryError):
         raise UnreadableError(
@@ -89,10 +101,36 @@ def parse(text: str, symbols: Collection[str] = ()) -> Expression:
     return expression
 
 
+def _respelt(text: str) -> str:
+    """The same arithmetic in Python's signs, from TeX, Unicode or another country's numerals."""
+    text = re.sub(r"_\{(?:\\\w+\{(\w+)\}|(\w+))\}|_\\\w+\{(\w+)\}", r"_\1\2\3", text)
+    while fraction := _FRACTION.search(text):
+        above, rest = _braced(text[fraction.end() :])
+        below, rest = _braced(rest.lstrip())
+        text = f"{text[: fraction.start()]}(({above})/({below})){rest}"
+    for spelling, meaning in _SPELLINGS.items():
+        text = text.replace(spelling, meaning)
+    text = re.sub(r"√\s*([\w.]+)", r"sqrt(\1)", text).replace("√", "sqrt")
+    text = _DOTTED.sub(lambda match: match[0].replace(".", ""), text)
+    if "pow" not in text:  # whose comma parts two numbers
+        text = _GROUPED.sub(lambda match: re.sub("[, ]", "", match[0]), text)
+    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
+
+
+def _braced(text: str) -> tuple[str, str]:
+    """What stands in the braces that open the text, and what follows them."""
+    depth = 0
+    for place, character in enumerate(text if text.startswith("{") else ""):
+        depth += {"{": 1, "}": -1}.get(character, 0)
+        if not depth:
+            return text[1:place], text[place + 1 :]
+    raise UnreadableError("has a fraction that lacks its two pairs of braces")
+
+
 def _tokens(text: str, symbols: Collection[str]) -> list[str]:
     """Letters that stand side by side are a product, unless they spell a symbol."""
-    names = sorted({*symbols, *_without_underscores(symbols), "sqrt"}, key=len, reverse=True)
-    return re.findall(rf"{_NUMBER}|{'|'.join(names)}|\*\*|//|\S", text, re.ASCII)
+    names = sorted({*symbols, *_without_underscores(symbols), *_FUNCTIONS}, key=len, reverse=True)
+    return re.findall(rf"{_NUMBER}|{'|'.join(map(re.escape, names))}|\*\*|//|\S", text, re.ASCII)
 
 
 def _without_underscores(symbols: Collection[str]) -> dict[str, str]:
@@ -116,6 +154,6 @@ def _evaluate(node: ast.expr, values: Mapping[str, Any]) -> Any:
             return _OPERATIONS[type(operator)](_evaluate(operand, values))
         case ast.BinOp(left, operator, right):
             return _OPERATIONS[type(operator)](_evaluate(left, values), _evaluate(right, values))
-        case ast.Call(ast.Name("sqrt"), [argument], []):
-            return np.sqrt(_evaluate(argument, values))
+        case ast.Call(ast.Name(name), arguments, []) if len(arguments) == _FUNCTIONS[name].nin:
+            return _FUNCTIONS[name](*(_evaluate(argument, values) for argument in arguments))
     raise SyntaxError

@@ -30,13 +30,15 @@ def number(
     mistakes: Mapping[Mistake, Any] | None = None,
     follows: Callable[[Own], Any] | None = None,
     rests_on: Collection[str] = (),
+    counts: str = "",
     allow: Collection[str] | None = (),
     section: str = "",
 ) -> Values:
     """One number, within a relative `tolerance`.
 
     `follows(own)` gives the number that the student's own earlier parts lead to, which keeps its
-    credit unless two of the parts that it `rests_on` are wrong for no known reason.
+    credit unless two of the parts that it `rests_on` are wrong for no known reason. With
+    `counts`, the answer must be a whole number of those things, and "bytes" may be given in GiB.
     """
 
     def plain(value: Any) -> Any:
@@ -45,7 +47,14 @@ def number(
         return value
 
     expected, slips = _key(expected, mistakes, plain)
-    part = Part(Reader("number"), expected, slips, max(plain(tolerance), EXACT), follows, rests_on)
+    part = Part(
+        Reader("number", counts=counts),
+        expected,
+        slips,
+        max(plain(tolerance), EXACT),
+        follows,
+        rests_on,
+    )
     return Values({WHOLE: part}, _allowed(allow), section)
 
 
@@ -53,6 +62,7 @@ def expression(
     expected: Any,
     *,
     symbols: Sequence[str],
+    aliases: Mapping[str, str] | None = None,
     mistakes: Mapping[Mistake, Any] | None = None,
     follows: Callable[[Own], Any] | None = None,
     at: Callable[[Generator], Mapping[str, float]] | None = None,
@@ -60,12 +70,13 @@ def expression(
 ) -> Values:
     """Arithmetic in `symbols`, as text. Any equivalent expression is right.
 
-    `at(rng)` draws a value for each symbol, where they depend on each other.
+    `at(rng)` draws a value for each symbol, where they depend on each other. `aliases` maps
+    other names to the symbols.
     """
     names = symbols.replace(",", " ").split() if isinstance(symbols, str) else symbols
     if not all(isinstance(name, str) and name.isidentifier() for name in names):
         raise InputError(f'`symbols` must be names, as in ["d", "h"], but is {symbols!r}.')
-    reader = Reader("expression", tuple(names))
+    reader = Reader("expression", tuple(names), _aliases(aliases, names))
     part = Part(reader, *_key(expected, mistakes, reader.read), follows=follows)
     return Values({WHOLE: part}, BY_HAND, section, draw=at)
 
@@ -74,11 +85,13 @@ def choice(
     expected: Any,
     *,
     options: Sequence[Any],
+    aliases: Mapping[str, Any] | None = None,
     mistakes: Mapping[Mistake, Any] | None = None,
     section: str = "",
 ) -> Values:
-    """One of `options`, such as "ABCD" or a list of words."""
-    reader = Reader("choice", tuple(map(str, options)))
+    """One of `options`, such as "ABCD" or a list of words. `aliases` maps other words to them."""
+    names = tuple(map(str, options))
+    reader = Reader("choice", names, _aliases(aliases, names))
     _require_distinct("options", reader.options)
     return Values({WHOLE: Part(reader, *_key(expected, mistakes, reader.read))}, None, section)
 
@@ -160,6 +173,14 @@ def _key(
         ]
     except UnreadableError as problem:
         raise InputError(f"The expected value, or that of a mistake, {problem}.") from None
+
+
+def _aliases(
+    aliases: Mapping[str, Any] | None, names: Sequence[str]
+) -> tuple[tuple[str, str], ...]:
+    return tuple(
+        (alias, str(name)) for alias, name in (aliases or {}).items() if str(name) in names
+    )
 
 
 def _allowed(allow: Collection[str] | None) -> frozenset[str] | None:

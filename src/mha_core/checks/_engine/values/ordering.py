@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
 from typing import Any, Self
 
 from mha_core.checks._engine.exercise import Exercise, Secrets
@@ -41,6 +42,9 @@ class Ordering(Exercise):
     @property
     def form(self) -> Form:
         return Form({WHOLE: Reader("ordering", self.letters)}, None)
+
+    def solution(self) -> list[str]:
+        return list(TopologicalSorter(self.needs).static_order())
 
     def check(self, name: str, workspace: Workspace) -> Result:
         return self.form.check(name, workspace)

@@ -1,7 +1,7 @@
 """Judging the parts of an answer against their key. No message tells an expected value."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cache
 from math import nan
 from typing import Any, Self
@@ -13,8 +13,8 @@ from mha_core.checks._engine.exercise import Exercise, Secrets
 from mha_core.checks._engine.replies import scored, told
 from mha_core.checks._engine.result import Mistake, Result
 from mha_core.checks._engine.values.arithmetic import Expression
-from mha_core.checks._engine.values.forms import Filled, Form
-from mha_core.checks._engine.values.readers import Reader
+from mha_core.checks._engine.values.forms import CARET, WHOLE, Filled, Form
+from mha_core.checks._engine.values.readers import Reader, as_read
 from mha_core.checks._engine.workspace.protocol import Workspace
 
 EXACT = 1e-13  # only the noise of floating point
@@ -85,7 +85,7 @@ class Values(Exercise):
         return cls({name: Part(Reader(*r)) for name, r in readers.items()}, allowed, by=by)
 
     def recording(self) -> dict[str, Any]:
-        readers = {name: [p.reader.kind, p.reader.options] for name, p in self.parts.items()}
+        readers = {name: astuple(p.reader) for name, p in self.parts.items()}
         allowed = None if self.allowed is None else sorted(self.allowed)
         return {"kind": "values", "readers": readers, "allowed": allowed, "by": self.by}
 
@@ -96,6 +96,13 @@ class Values(Exercise):
     @property
     def form(self) -> Form:
         return Form({name: part.reader for name, part in self.parts.items()}, self.allowed, self.by)
+
+    def solution(self) -> Any:
+        values = {
+            int(name) if name.isdecimal() else name: _written(part)
+            for name, part in self.parts.items()
+        }
+        return values.get(WHOLE, values)
 
     def with_key(self, key: "Values") -> Self:
         return replace(self, parts=key.parts, draw=key.draw, after=key.after)
@@ -153,19 +160,21 @@ class Values(Exercise):
                     f"{label} is off only because of an earlier slip, so it keeps its credit."
                 )
                 earned += 1
-            elif mistake := part.mistake(value, own):
-                lines.append(
-                    f"{label} is not right" + (f": {mistake.title}." if count > 1 else ".")
-                )
-                mistakes.append(mistake)
             else:
-                lines.append(f"{label} is not right.")
-                unexplained.add(name)
+                mistake = part.mistake(value, own) or (CARET if filled.caret else None)
+                # Arrays are a function's results at several sizes, which the case shows.
+                read = filled.values[name]
+                seen = "" if isinstance(read, np.ndarray) else f" (read as {as_read(read)})"
+                named = f": {mistake.title}" if mistake and count > 1 else ""
+                lines.append(f"{label}{seen} is not right{named}.")
+                mistakes += [mistake] if mistake else []
+                if mistake in (None, CARET):
+                    unexplained.add(name)
 
         paragraphs = ["\n".join(lines), *map(told, dict.fromkeys(mistakes))]
         if mistakes or unexplained:
             paragraphs.append(case)
-        if unexplained and self.section:
+        if unexplained and self.section and not filled.caret:
             paragraphs.append(f"Reread section {self.section}.")
         if 0 < earned < count:
             paragraphs.append(f"Credit for {earned} of {count} parts.")
@@ -174,3 +183,14 @@ class Values(Exercise):
 
 def _at(value: Any, point: Mapping[str, Any]) -> Any:
     return value.at(point) if isinstance(value, Expression) else value
+
+
+def _written(part: Part) -> Any:
+    value = part.expected
+    if isinstance(value, Expression):
+        return value.text
+    if isinstance(value, str):
+        return int(value) if value.isdecimal() else value
+    if float(value).is_integer():
+        return int(value)
+    return float(f"{value:.4g}") if part.tolerance >= 1e-3 else float(value)

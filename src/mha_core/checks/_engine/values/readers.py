@@ -11,11 +11,21 @@ import numpy as np
 from mha_core.checks._engine.replies import as_array, kind_of, short
 from mha_core.checks._engine.values.arithmetic import Expression, UnreadableError, parse
 
+# Words after a number that change nothing. "Million" is not among them.
+_UNIT = re.compile(
+    r"(?<=[\d)²³\s])\s*(x|×|times|(param(eter)?|weight|byte|number|feature|dim(ension)?)s?)\.?\s*$",
+    re.IGNORECASE,
+)
+_BYTES = re.compile(r"(.*?)\s*([kmgt])(i?)b\s*", re.IGNORECASE)
+_LETTER_AND_TEXT = re.compile(r"[\s(*]*(?:option\s+)?([a-z])\s*[.):–—-]", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Reader:
     kind: Literal["number", "expression", "choice", "ordering"]
     options: tuple[str, ...] = ()  # or an expression's symbols
+    aliases: tuple[tuple[str, str], ...] = ()  # other spellings of those, each with its meaning
+    counts: str = ""  # what a number is a whole count of, if it is one
 
     @property
     def symbols(self) -> tuple[str, ...]:
@@ -23,10 +33,23 @@ class Reader:
 
     def read(self, value: Any) -> Any:
         """The value in its one form. Raises UnreadableError."""
-        if self.kind == "number":
-            return _number(value)
-        read = {"expression": _expression, "choice": _choice, "ordering": _ordering}[self.kind]
-        return read(value, self.options)
+        match self.kind:
+            case "number":
+                return _count(value, self.counts) if self.counts else _number(value)
+            case "expression":
+                return _expression(value, self.options, dict(self.aliases))
+            case "choice":
+                return _choice(value, self.options, dict(self.aliases))
+        return _ordering(value, self.options)
+
+
+def as_read(value: Any) -> str:
+    """A value that has been read, so that the student can see how it was understood."""
+    if isinstance(value, Expression):
+        return f"`{value.text}`"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if value.is_integer() and abs(value) < 1e18 else f"{value:.6g}"
+    return ", ".join(value) if isinstance(value, list) else str(value)
 
 
 def spelling(value: Any) -> str:
@@ -52,7 +75,7 @@ def _number(value: Any) -> float:
     if isinstance(value, tuple) and _is_digit_groups(value):
         value = "".join(f"{group:03}" for group in value)
     try:
-        array = parse(value).at({}) if isinstance(value, str) else as_array(value)
+        array = parse(_UNIT.sub("", value)).at({}) if isinstance(value, str) else as_array(value)
     except UnreadableError as problem:
         raise UnreadableError(f"is {kind_of(value)}, which {problem}") from None
     if isinstance(value, int) and not isinstance(value, bool) and abs(value) < 1e300:
@@ -64,6 +87,19 @@ def _number(value: Any) -> float:
     return float(array)
 
 
+def _count(value: Any, things: str) -> float:
+    value, unit = _only_item(value), 1
+    if things == "bytes" and isinstance(value, str) and (sized := _BYTES.fullmatch(value)):
+        value, unit = sized[1], (1024 if sized[3] else 1000) ** (1 + "kmgt".index(sized[2].lower()))
+    count = _number(value) * unit
+    if unit == 1 and abs(count - round(count)) > 1e-13 * abs(count):
+        other = f' For another unit, name it, as in "{count:.6g} GiB"' * (things == "bytes")
+        raise UnreadableError(
+            f"is {count:.6g}, but must be a whole number of {things}.{other}".rstrip(".")
+        )
+    return count
+
+
 def _is_digit_groups(items: tuple[Any, ...]) -> bool:
     """Whether Python has read a number such as 1,234,567 as a tuple."""
     if not 1 < len(items) < 7 or any(type(item) is not int for item in items):
@@ -71,10 +107,10 @@ def _is_digit_groups(items: tuple[Any, ...]) -> bool:
     return 0 < items[0] < 1000 and all(item == 0 or 100 <= item < 1000 for item in items[1:])
 
 
-def _expression(value: Any, symbols: tuple[str, ...]) -> Expression:
+def _expression(value: Any, symbols: tuple[str, ...], aliases: dict[str, str]) -> Expression:
     if isinstance(value, str):
         try:
-            return parse(value, symbols)
+            return parse(value, symbols, aliases)
         except UnreadableError as problem:
             raise UnreadableError(f"is {kind_of(value)}, which {problem}") from None
     try:
@@ -83,11 +119,16 @@ def _expression(value: Any, symbols: tuple[str, ...]) -> Expression:
         raise UnreadableError(f"must be an expression, but is {kind_of(value)}") from None
 
 
-def _choice(value: Any, options: tuple[str, ...]) -> str:
+def _choice(value: Any, options: tuple[str, ...], aliases: dict[str, str]) -> str:
     value = _only_item(value)
-    is_word = isinstance(value, str | int | float | np.generic | None)
-    if is_word and (option := option_meant(value, options)):
-        return option
+    if isinstance(value, str | int | float | np.generic | None):
+        if option := option_meant(value, [*options, *aliases]):
+            return aliases.get(option, option)
+        lettered = _LETTER_AND_TEXT.match(str(value))
+        # A second letter that stands alone is a second guess, not the option's text.
+        one_guess = lettered and not re.search(r"\b[B-HJ-Z]\b", str(value)[lettered.end() :])
+        if lettered and one_guess and (option := option_meant(lettered[1], options)):
+            return option
     listed = ", ".join(option if option.isdigit() else f'"{option}"' for option in options)
     raise UnreadableError(f"must be one of {listed}")
 

@@ -18,12 +18,13 @@ _WATCHED = {
     *("mha_parameters", "ffn_parameters", "kv_cache_bytes", "head_width"),
     *("flops", "attention_bytes", "KVCache", "MultiHeadAttention"),
 }
+XOR = "mha_core.^"  # reported like a call, since it is nearly always meant as a power
 _PACKAGE = ""  # marks mha_core itself, and its data, whose attributes may be watched
 _MAGIC = re.compile(r"^(\s*)[%!].*$", re.MULTILINE)
 
 
 def library_sources(name: str, cells: Sequence[str]) -> list[str]:
-    if not any("mha_core" in cell for cell in cells):
+    if not any("mha_core" in cell or "^" in cell for cell in cells):
         return []
     flow = _Flow()
     for cell in cells:
@@ -65,6 +66,8 @@ class _Flow(ast.NodeVisitor):
         sources: set[str] = set()
         for name in {node.id for node in names} - local:
             sources |= self.of_name(name, seen)
+        if any(isinstance(node, ast.BitXor) for node in nodes):
+            sources.add("^")
         if _PACKAGE in sources:
             sources |= {node.attr for node in nodes if isinstance(node, ast.Attribute)} & _WATCHED
         return sources

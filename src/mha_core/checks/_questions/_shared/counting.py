@@ -1,11 +1,18 @@
 """What the questions about sizes and counts share."""
 
+from functools import partial
+
 from numpy.random import Generator
 
-from mha_core.checks import Mistake
+from mha_core.checks import Mistake, expression
 from mha_core.checks._questions._shared import sections
 
 SYMBOLS = ("d", "h", "d_h")
+ALIASES = {
+    **dict.fromkeys(("d_k", "d_q", "d_head", "head_dim"), "d_h"),
+    **dict.fromkeys(("n_heads", "num_heads", "H"), "h"),
+    **dict.fromkeys(("d_model", "D"), "d"),
+}
 ROUNDED = 0.01  # the tolerance of a number that is not whole
 
 GROWS = Mistake(
@@ -27,6 +34,16 @@ NO_W_O = Mistake(
 BIASES = Mistake(
     "biases_counted", "Biases are counted", "This layer has none.", sections.PARAMETERS, "Budget"
 )
+
+
+def unrelated_sizes(rng: Generator) -> dict[str, int]:
+    """Sizes with h < d_h, at which no two of the known mistakes give the same count."""
+    h, d_h = rng.integers([5, 15], [14, 90]).tolist()
+    return {"d": h * d_h, "h": h, "d_h": d_h}
+
+
+# A count or a variance, as an expression in the layer's sizes.
+formula = partial(expression, symbols=SYMBOLS, aliases=ALIASES, at=unrelated_sizes)
 
 
 def practice_heads(rng: Generator) -> tuple[int, int, int]:

@@ -1,0 +1,71 @@
+"""A worked notebook: the release with every answer filled in, for one student's numbers."""
+
+import copy
+import re
+from pathlib import Path
+from pprint import pformat
+
+import nbformat
+from nbformat import NotebookNode
+
+from mha_core import InputError
+from mha_core._interface.checks import STUDENT_ID, Session, plain_id
+from mha_grader._files import write_atomically
+from mha_grader._judging import key_of
+from mha_grader._model.course import Course
+from mha_grader._model.master import Master, MasterCell, Role
+from mha_grader._printing import printable
+
+_MARK = "mha_key"  # in the metadata of a notebook that may be written over
+
+
+def write_worked(course: Course, assignment: str, student: str, path: Path) -> str:
+    """Write the notebook, and return the account of it."""
+    course.require_assignment(assignment)
+    master = Master(course.notebook("source", assignment), course.config, record=True)
+    if master.session.course and not plain_id(student):
+        raise InputError(f"Each student has their own numbers in {assignment}. Add --student ID.")
+    _require_free(course, path)
+    notebook = worked_notebook(master, student)
+    notebook.metadata[_MARK] = True
+    write_atomically(path, f"{nbformat.writes(notebook)}\n".encode())
+    whose = f", with the numbers of the id {plain_id(student)}" if master.session.course else ""
+    return printable(f"Wrote {path}{whose}. It holds every answer, so keep it from the class.")
+
+
+def _require_free(course: Course, path: Path) -> None:
+    if path.suffix != ".ipynb":
+        raise InputError(f"The key is a notebook, so give a name that ends in .ipynb, not {path}.")
+    handed_out = (course.coursedir.source_directory, course.coursedir.release_directory)
+    if any(path.resolve().is_relative_to(course.root / folder) for folder in handed_out):
+        raise InputError(f"Students get what is in {path.parent}. Put the key somewhere else.")
+    if path.exists() and f'"{_MARK}"'.encode() not in path.read_bytes():
+        raise InputError(
+            f"{path} exists and is not an earlier key, so it was kept. Give another name."
+        )
+
+
+def worked_notebook(master: Master, student: str = "") -> NotebookNode:
+    session, notebook = master.session.for_student(student), copy.deepcopy(master.released)
+    tests = {part.answer: master.named(Role.TEST).get(part.id) for part in master.parts}
+    for original, cell in zip(master.cells, notebook.cells, strict=True):
+        if original.name == STUDENT_ID and session.course:
+            cell.source = f"{STUDENT_ID} = {_python(session.student)}"
+        elif original.role in (Role.ANSWER, Role.WRITTEN):
+            cell.source = _worked(original, tests.get(original.name), session)
+    return notebook
+
+
+def _worked(answer: MasterCell, test: MasterCell | None, session: Session) -> str:
+    """A keyed answer as its value, under the solution's comments. Any other as it is solved."""
+    key = key_of(test.source, session) if test else None
+    if key is None or not key.keyed:
+        return answer.solution
+    comments = re.findall(r"^ *(# .*)", answer.solution, re.MULTILINE)
+    body = "\n".join([*comments, f"return {_python(key.solution())}"])
+    return f"def {answer.name}():\n    " + body.replace("\n", "\n    ")
+
+
+def _python(value: object) -> str:
+    text = pformat(value, width=88, sort_dicts=False, underscore_numbers=True)
+    return text if '"' in text else text.replace("'", '"')

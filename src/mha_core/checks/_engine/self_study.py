@@ -1,0 +1,67 @@
+"""The self-study edition: the same notebooks, with a file of keys beside them."""
+
+import json
+import sys
+import zipfile
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Self
+
+from numpy.random import default_rng
+
+import mha_core
+from mha_core._course import KEYS_FILE
+from mha_core._validation import InputError
+from mha_core.checks._engine.exercise import Exercise, Secrets
+from mha_core.checks._engine.keys import keyed_exercises
+from mha_core.checks._engine.result import Result
+from mha_core.checks._engine.session import Session
+from mha_core.checks._engine.workspace.protocol import Workspace
+
+KEYS_PACKAGE = "mha_keys"  # in that file: the key files, and `grade` for hidden regions
+CONTENTS = "answers.json"
+
+
+@dataclass(frozen=True, eq=False)
+class SelfStudy:
+    # By answer: its `solution` and `hidden` region, or its `model` answer and `rubric` as HTML.
+    answers: dict[str, dict[str, Any]]
+
+    @classmethod
+    def here(cls) -> Self | None:
+        """The keys in the notebook's folder, if it has them."""
+        path = Path(KEYS_FILE).resolve()
+        return cls(_opened(path)) if path.is_file() else None
+
+    def result(self, name: str, workspace: Workspace, session: Session) -> Result | None:
+        """The verdict that the grader would give, or None for an answer that has no key here."""
+        keys = keyed_exercises(import_module(KEYS_PACKAGE), session)
+        key = self._own_check(name, session) or keys.get(name)
+        # An instructor's own check of that name has taken the built-in one's place.
+        if key is None or (name in session.recorded and key is keys.get(name)):
+            return None
+        return key.grade(name, workspace, Secrets(default_rng(0), keys))
+
+    def _own_check(self, name: str, session: Session) -> Exercise | None:
+        declared = import_module(KEYS_PACKAGE).declared
+        declared.clear()
+        exec(self.answers.get(name, {}).get("hidden", ""), session.namespace())
+        return declared.get(name)
+
+
+@lru_cache(maxsize=4)
+def _opened(path: Path) -> dict[str, Any]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            contents = json.loads(archive.read(CONTENTS))
+    except (zipfile.BadZipFile, KeyError, ValueError):
+        contents = {}
+    if contents.get("version") != mha_core.__version__:
+        raise InputError(
+            f"{KEYS_FILE} is damaged, or is for another version of the course. Delete it, and "
+            "start again with `mha lab --self-study`."
+        )
+    sys.path.append(str(path))
+    return contents["answers"]

@@ -1,0 +1,97 @@
+"""The self-study edition, and that the class edition holds none of it."""
+
+import re
+from contextlib import chdir
+
+import nbformat
+import pytest
+
+from mha_core import InputError
+from mha_core._course import KEYS_FILE, installed_course
+from mha_core._lab import self_study as lab
+from mha_core.checks._engine import visible
+from mha_core.checks._engine.outline import Entry
+from mha_core.checks._engine.rubric import Rubric
+from mha_core.checks._engine.self_study import SelfStudy
+from mha_grader._bundle.self_study import keys_file
+from tests.exercises.corpus import WRONG
+from tests.exercises.running import graded, namespace_of, workspace_of
+from tests.exercises.test_visible import run
+from tests.support.notebooks import answer_cells, blank, solved
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("alone")
+    (folder / KEYS_FILE).write_bytes(keys_file())
+    return folder
+
+
+@pytest.fixture
+def cards(folder, monkeypatch):
+    shown = []
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(visible, "show_card", lambda card, metadata: shown.append(card))
+    return shown
+
+
+def test_every_wrong_answer_of_the_self_test_gets_the_graders_words_at_once(cards):
+    for answer in (answer for answer in WRONG if answer.assignment == "selftest"):
+        assert run(namespace_of("selftest", **answer.sources), f"check({answer.loses!r})")
+        result = graded("selftest", answer.loses, workspace_of("selftest", **answer.sources))
+        assert cards[-1].body == result.message, answer.name
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "offered"),
+    [
+        ("e_cache", None, False),
+        ("e_cache", "e_cache = 'banana'", False),
+        ("e_cache", "e_cache = 1000", True),
+        ("d_writes", None, False),
+        ("d_writes", "def d_writes(heads, w_o): return heads @ w_o", True),
+    ],
+)
+def test_the_solution_is_offered_after_a_real_attempt(cards, name, source, offered):
+    source = source or answer_cells(blank("selftest"))[name].source
+    run(namespace_of("selftest", **{name: source}), f"check({name!r})")
+    (card,) = cards
+    assert ("<details>" in card._repr_html_()) == (f"def {name}" in card.solution) == offered
+    assert "SOLUTION" not in card.solution
+    assert "def " not in repr(card)
+
+
+def test_the_summary_shows_points_and_keeps_the_ticks_of_one_text(cards, folder, capsys):
+    def heading(text):
+        nbformat.write(solved("selftest", c_explain=text, d_explain=""), folder / "selftest.ipynb")
+        run(namespace_of("selftest", d_stream="d_stream = 'B'"), 'check("a_counts"), progress()')
+        return capsys.readouterr().out.splitlines()[0]
+
+    assert (
+        heading("Mine.")
+        == "35 of 40 points: 17 right, 1 not right, 1 not judged yet, 1 not answered"
+    )
+    rubric = Rubric(Entry("c_explain", "", 2, True, "Mine."), SelfStudy.here().answers["c_explain"])
+    rows = rubric.widget(lambda: None).children[0].children
+    assert "However wide it is" in rows[0].value
+    rows[2].value = True
+    assert heading("Mine.").startswith("36 of 40 points: 17 right, 1 partly right")
+    assert heading("Rewritten.").startswith("35 of 40")
+
+
+def test_the_class_edition_gives_no_verdict_and_no_solution(cards, tmp_path):
+    with chdir(tmp_path):
+        run(namespace_of("selftest", e_cache="e_cache = 1000"), "check('e_cache')")
+    assert (cards[0].heading, cards[0].solution) == ("● e_cache: ready to submit", "")
+
+
+def test_keys_come_only_from_the_instructors_package_or_a_bundle(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="must hold no keys"):
+        lab.keys_for(installed_course())
+    assert lab.keys_for(tmp_path).startswith(b"PK")
+    monkeypatch.setattr(lab, "entry_points", lambda group: [])
+    with pytest.raises(InputError, match="class edition"):
+        lab.keys_for(tmp_path)
+    (tmp_path / KEYS_FILE).write_bytes(b"damaged")
+    with chdir(tmp_path), pytest.raises(InputError, match=re.escape("mha lab --self-study")):
+        SelfStudy.here()
