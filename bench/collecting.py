@@ -10,9 +10,8 @@ from mha_grader._intake.roster.person import words
 from tests.support import lms
 from tests.support.courses import new_course
 
-SIZES = 300, 3000
+SMALL, LARGE = 300, 3000
 LIMIT = 12
-RUNS = 3
 _FILE, _TIME = "selftest.ipynb", "Mar 1, 2026 2:05 PM"
 _ENTRIES = {
     "Canvas": lambda n, name: lms.canvas("".join(words(name)[::-1]), n, 90_000 + n, _FILE),
@@ -59,11 +58,12 @@ def _seconds(system: str, size: int, with_roster: bool) -> float:
 
 
 def main() -> None:
-    print(f"CPU seconds, the least of {RUNS} runs. The limit for the ratio is {LIMIT}.")
-    print(f"{'':12}{'roster':>7}{SIZES[0]:8}{SIZES[1]:8}{'ratio':>8}")
+    print(f"CPU seconds. The limit for the ratio is {LIMIT}.")
+    print(f"{'':12}{'roster':>7}{SMALL:8}{LARGE:8}{'ratio':>8}")
+    _seconds("Canvas", 10, with_roster=True)  # the first run also imports
     for system, with_roster in product(_ENTRIES, (False, True)):
-        # The sizes take turns, so that a busy spell slows both.
-        runs = [[_seconds(system, size, with_roster) for size in SIZES] for _ in range(RUNS)]
-        small, large = map(min, zip(*runs, strict=True))
+        # Small runs on both sides take as long as the large one, so a busy spell slows both sizes.
+        runs = [_seconds(system, size, with_roster) for size in [*[SMALL] * 5, LARGE, *[SMALL] * 5]]
+        large, small = runs.pop(5), sum(runs) / len(runs)
         roster = "yes" if with_roster else "no"
         print(f"{system:12}{roster:>7}{small:8.2f}{large:8.2f}{large / small:8.1f}", flush=True)
