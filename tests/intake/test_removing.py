@@ -3,7 +3,7 @@
 import json
 
 from tests.support.lms import canvas, moodle
-from tests.support.notebooks import solved
+from tests.support.notebooks import blank, solved
 
 NB = "selftest.ipynb"
 ROSTER = "id,name\njdoe,Jane Doe\nrroe,Ray Roe\n"
@@ -22,10 +22,13 @@ def test_a_merge_hands_on_the_work_the_marks_and_the_extension(instructor):
     assert (rows["jdoe"]["total"], rows["jdoe"]["lms_user_id"]) == ("37", "7")
     assert "merged into jdoe already" in instructor.run("remove", "smithjane-7", code=1)
 
+    instructor.collect({canvas("smithjane", 7, 2, NB): blank("selftest")})
+    instructor.run("autograde", "selftest")
     instructor.run("remove", "jdoe")
     kept = instructor.course.root / "removed/jdoe/1"
     (marks,) = json.loads((kept / "marks.json").read_bytes())
-    assert [g["manual_score"] for g in marks["grades"] if g["manual_score"]] == [0.5, 0.5]
+    assert [entry["marking"]["score"] for entry in marks["history"]] == [0.5, 0.5]
+    assert {grade["auto_score"] for grade in marks["grades"]} == {0}
     assert (kept / "submitted/selftest" / NB).is_file()
     assert "removed from the course" in instructor.collect(download, ROSTER)
     assert list(instructor.export()) == ["rroe"]

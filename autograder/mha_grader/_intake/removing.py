@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import asdict, fields
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from mha_grader._intake.collect.store import Store
 from mha_grader._intake.collect.students import enrol, known_students, require_student
 from mha_grader._intake.removed import IN_GRADEBOOK, Removed, removed_folder, removed_students
 from mha_grader._model.course import Course
+from mha_grader._model.history import histories
 from mha_grader._model.record import Identity, NotUnderstood, Record, record_path
 from mha_grader._model.submitted import files_in, same_work
 from mha_grader._printing import printable
@@ -39,7 +40,9 @@ def remove(course: Course, typed: str, typed_into: str | None = None) -> str:
 
         places = (removed_folder(course) / student / str(number) for number in count(1))
         keep = next(place for place in places if not place.exists())
-        marks = json.dumps([_marks(submission) for submission in row.submissions], indent=1)
+        marks = json.dumps(
+            [_marks(gradebook, submission) for submission in row.submissions], indent=1
+        )
         write_atomically(keep / "marks.json", marks.encode())
         graded = {submission.assignment.name for submission in row.submissions}
         lines = [
@@ -57,13 +60,14 @@ def remove(course: Course, typed: str, typed_into: str | None = None) -> str:
     return printable("\n".join([done, *lines, kept]))
 
 
-def _marks(submission: SubmittedAssignment) -> dict[str, object]:
-    notebooks = submission.notebooks
+def _marks(gradebook: Gradebook, submission: SubmittedAssignment) -> dict[str, object]:
+    notebooks, history = submission.notebooks, histories(gradebook, submission.assignment.name)
     return {
         "assignment": submission.assignment.name,
         "extension": str(submission.extension or ""),
         "grades": [grade.to_dict() for notebook in notebooks for grade in notebook.grades],
         "comments": [comment.to_dict() for notebook in notebooks for comment in notebook.comments],
+        "history": [asdict(entry) for notebook in notebooks for entry in history[notebook.id]],
     }
 
 
@@ -112,7 +116,9 @@ def _hand_on_marks(
         for who in (student, into)
     )
     if old and new:  # the marks of files that are no longer in submitted/
-        write_atomically(keep / into / f"{assignment}.json", json.dumps(_marks(new[0])).encode())
+        write_atomically(
+            keep / into / f"{assignment}.json", json.dumps(_marks(gradebook, new[0])).encode()
+        )
         gradebook.remove_submission(assignment, into)
     if old:
         old[0].student = gradebook.find_student(into)
