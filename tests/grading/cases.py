@@ -122,7 +122,7 @@ def damaged_cells():
         "test-deleted": repaired(
             changed(lambda n: n.cells.pop(index_of(n, "test_mha"))), "Deleted"
         ),
-        "test-edited": repaired(changed(set_on("test_mha", source="mha = np = 0")), "Edited"),
+        "test-edited": repaired(changed(set_on("test_mha", source="mha = check = 0")), "Edited"),
         "test-moved": repaired(changed(move_test_to_top), "moved"),
         "test-retyped": repaired(changed(set_on("test_mha", cell_type="raw")), "type"),
         "answer-retyped": repaired(changed(set_on("mha", cell_type="markdown")), "type"),

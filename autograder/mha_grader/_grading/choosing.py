@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from mha_grader._files import MASTERS
-from mha_grader._grading.reading import Unreadable, plain_text, read_cells
+from mha_grader._grading.reading import Unreadable, plain_text, read_notebook
 from mha_grader._grading.work import Work
 from mha_grader._model.master import Master
 from mha_grader._model.outcome import EXCHANGE_SECRET_FILE, PLACEHOLDER_FILE, TIMESTAMP_FILE
@@ -16,6 +16,7 @@ _MOST_FILES = 200
 # Below the first, a notebook is something else; below the second, a person must confirm it.
 _POSSIBLY, _SURELY = 0.1, 0.5
 _CLUTTER = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
+_DOCUMENTS = (".py", ".txt", ".md", ".tex", ".pdf", ".doc", ".docx", ".png", ".jpg", ".jpeg")
 _BOOKKEEPING = (TIMESTAMP_FILE, EXCHANGE_SECRET_FILE, PLACEHOLDER_FILE)
 
 
@@ -35,12 +36,13 @@ def course_master(assignment: str) -> Master:
 
 
 def read_work(path: Path, master: Master, limits: Limits) -> Work:
-    cells, repairs = read_cells(path, limits)
-    work = Work(master, cells)
-    work.repairs[:0] = repairs
+    notebook = read_notebook(path, limits)
+    work = Work(master, notebook.cells)
+    work.repairs[:0] = notebook.repairs
+    work.unread |= dict.fromkeys(notebook.unread, "")
     if work.resemblance < _SURELY:
         for other in MASTERS.keys() - {master.assignment}:
-            if Work(course_master(other), cells).resemblance >= _SURELY:
+            if Work(course_master(other), notebook.cells).resemblance >= _SURELY:
                 raise _OtherNotebook(f"is the wrong assignment: {other}, not {master.assignment}")
         if work.resemblance < _POSSIBLY:
             raise _OtherNotebook(f"is a notebook, but not the assignment {master.assignment}")
@@ -81,6 +83,8 @@ def choose_work(folder: Path, master: Master, limits: Limits) -> Work:
                 work.problems[f"{chosen.name} and {other.name} hold different answers."] = ""
     if refused:
         work.repairs.append(f"Other files were ignored: {listing(list(refused), 10)}.")
+    if documents := [name for name in refused if Path(name).suffix.lower() in _DOCUMENTS]:
+        work.doubt_blanks(f"may be in a file that was not read: {listing(documents, 3)}")
     if damaged and (expected in refused or len(work.answers) < len(master.parts)):
         work.problems[f"The student may have meant another file: {damaged[0]}"] = ""
     return work

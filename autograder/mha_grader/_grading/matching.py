@@ -18,8 +18,9 @@ class Match:
 
     @property
     def edited(self) -> bool:
-        original = self.original
-        return original is None or squeezed(self.cell.source) != squeezed(original.released.source)
+        """Whether the student typed in it. A cell of an earlier release may differ untouched."""
+        released = squeezed(self.original.released.source) if self.original else None
+        return not self.cell.untouched and squeezed(self.cell.source) != released
 
 
 def squeezed(source: str) -> str:
@@ -48,7 +49,9 @@ def describe_damage(master: Master, matches: list[Match]) -> list[str]:
             cell for cell, count in copies.items() if count > 1
         ],
         "Deleted cells were restored": [cell for cell in code if cell not in copies],
-        "Edited cells were restored": [o for match, o in known if o in code and match.edited],
+        "Edited cells were run as handed in": [
+            o for match, o in known if o in code and match.edited
+        ],
         "Cells whose type was changed were restored": [
             o for match, o in known if match.cell.kind != o.released.cell_type
         ],

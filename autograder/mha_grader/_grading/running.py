@@ -1,138 +1,131 @@
-"""Run a student's work in the sandbox, and judge each answer from outside it."""
+"""Run a student's notebook in the sandbox, and judge each answer from outside it."""
 
-import re
 from dataclasses import replace
+from functools import partial
+from itertools import zip_longest
 
-from mha_core._interface.checks import Result, Verdict
-from mha_grader._grading.bindings import overwrites_with_result
-from mha_grader._grading.work import Piece, Work, is_function
-from mha_grader._judging import run_test_cell
-from mha_grader._model.master import Master, Part, Role
+from mha_core._interface.checks import Exercise, Result, Verdict, Witness
+from mha_grader._grading.doubts import doubt
+from mha_grader._grading.looks import Definition, Look, counted
+from mha_grader._grading.pieces import Piece
+from mha_grader._grading.work import Work
+from mha_grader._judging import declared_check, run_test_cell
+from mha_grader._model.master import Part, Role
 from mha_grader._model.outcome import Outcome
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.outputs import CellRun
+from mha_grader._sandbox.student.foreign import is_foreign
 from mha_grader._sandbox.workspace import OutOfTime, RemoteWorkspace
-
-_MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
 
 
 class Run:
-    """An answer is judged near its last definition and, if that fails, again at the end.
+    """Every cell runs in order, and an answer is judged wherever the notebook checks it.
 
-    Later cells may supply its helpers, or may reuse its name or theirs for something else; the
-    student is owed the points either way. But a value stands once it is given, since a second
-    look would be a second guess.
+    It is also judged after each cell that sets it and at the end, since a later cell may supply
+    its helper or reuse its name. `looks.py` says which judgement counts.
     """
 
     def __init__(self, work: Work, launcher: Launcher, secret: bytes) -> None:
-        self._work, self._secret = work, secret
+        self._work, self._secret, self._session = work, secret, work.master.session
         self._tests = work.master.named(Role.TEST)
-        answers = work.master.named(Role.ANSWER)
-        self._functions = {name for name, cell in answers.items() if is_function(cell)}
-        self._settled: set[str] = set()
+        self._looks: dict[Part, list[Look]] = {p: [] for p in work.master.parts if not p.written}
+        self._definitions: dict[str, Definition] = {}
         self._results: dict[str, Result] = {}
-        self.cell_runs: dict[Piece, CellRun] = {}
         self._problems: dict[str, str] = {}
+        self.cell_runs: dict[Piece, CellRun] = {}
 
-        pieces = _with_setup(work.master, [piece for piece in work.pieces if piece.is_code])
-        code = "\n".join(piece.source for piece in pieces)
-        with RemoteWorkspace(launcher, code) as self._workspace:
+        code = "\n".join(piece.source for piece in work.code)
+        names = [part.answer for part in self._looks]
+        finished = True
+        with RemoteWorkspace(launcher, code, names) as self._workspace:
             try:
-                self._run(pieces)
+                self._run()
             except OutOfTime:
-                self._keep_only_what_is_certain(launcher.limits.submission_seconds)
-        self._flag_what_the_grader_lacks()
+                finished = False
+                self._problems[_out_of_time(launcher.limits.submission_seconds)] = ""
+        for part, looks in self._looks.items():
+            if finished or any(look.value or _is_final(look) for look in looks):
+                self._conclude(part, looks)
 
     def outcome(self) -> Outcome:
         work = self._work
         problems = work.problems | self._problems
         return Outcome(self._results, work.answers, work.blank, work.repairs, problems)
 
-    def _run(self, pieces: list[Piece]) -> None:
-        parts = [part for part in self._work.master.parts if not part.written]
-        looks = {part: self._early_looks(part, pieces) for part in parts}
-        for piece in pieces:
-            self.cell_runs[piece] = self._workspace.run(piece.source)
-            for part in parts:
-                if piece in looks[part] or piece is pieces[-1]:
-                    self._judge(part)
-        for part in parts:
-            if part.id not in self._results:
-                self._judge(part)
+    def _run(self) -> None:
+        code = self._work.code
+        for piece, following in zip_longest(code, code[1:]):
+            on_check = partial(self._on_check, piece)
+            run = self.cell_runs[piece] = self._workspace.run(piece.source, piece.error, on_check)
+            self._note_definitions(piece, run)
+            for part in self._looks:
+                about_to = following and not following.typed and following.checks(part.answer)
+                is_due = part.answer in run.bound or piece.checks(part.answer)
+                if is_due and not about_to and not self._seen(part):
+                    self._look(part)
+        for part in self._looks:
+            self._look(part)
 
-    def _early_looks(self, part: Part, pieces: list[Piece]) -> list[Piece]:
-        """After its definition, and after the student's own cells that directly follow it."""
-        definition = self._work.definitions.get(part.answer)
-        if definition is None:
-            return []
-        last = definition
-        for piece in pieces[pieces.index(definition) + 1 :]:
-            if piece.place != definition.place or overwrites_with_result(piece.source, part.answer):
-                break
-            last = piece
-        return [definition, last] if part.answer in self._functions else [last]
+    def _on_check(self, piece: Piece, name: str, so_far: CellRun) -> None:
+        self._note_definitions(piece, so_far)
+        for part in self._looks:
+            if part.answer == name:
+                self._look(part, checked=True)
 
-    def _judge(self, part: Part) -> None:
-        if part.id in self._settled:
+    def _note_definitions(self, piece: Piece, run: CellRun) -> None:
+        self._definitions |= {name: Definition(piece, at) for name, at in run.bound.items()}
+
+    def _seen(self, part: Part) -> list[Look]:
+        """The looks taken at the answer as it is defined now."""
+        definition = self._definitions.get(part.answer)
+        return [look for look in self._looks[part] if look.definition == definition]
+
+    def _look(self, part: Part, checked: bool = False) -> None:
+        name = part.answer
+        # A value that was right may be another by the time that it is checked.
+        if any(_is_final(look) and not (checked and look.value) for look in self._seen(part)):
             return
-        stops, values = self._workspace.times_stopped, self._workspace.values_given
-        test, session = self._tests[part.id].source, self._work.master.session
-        result = run_test_cell(test, self._workspace, self._secret, session)
-        value_given = part.answer not in self._functions and self._workspace.values_given > values
-        if result.credit == 1 or value_given or self._workspace.times_stopped > stops:
-            self._settled.add(part.id)
-        result = self._with_cell_error(part, result)
-        self._results[part.id] = max(self._results.get(part.id, result), result, key=_usefulness)
+        stops, witness = self._workspace.times_stopped, Witness(self._workspace)
+        result = run_test_cell(self._tests[part.id].source, witness, self._secret, self._session)
+        stopped = self._workspace.times_stopped > stops
+        receipt, visible = self._work.receipts.get(name), None
+        if receipt and receipt.credit > result.credit and (exercise := self._exercise(part)):
+            visible = result if stopped else exercise.check(name, self._workspace)
+        foreign = next(filter(is_foreign, witness.errors), "")
+        definition, value = self._definitions.get(name), witness.value(name)
+        self._looks[part].append(
+            Look(definition, result, checked, value, stopped, foreign, visible)
+        )
 
-    def _with_cell_error(self, part: Part, result: Result) -> Result:
-        definition = self._work.definitions.get(part.answer)
+    def _exercise(self, part: Part) -> Exercise | None:
+        name, own = declared_check(self._tests[part.id].source, self._session)
+        return own or self._session.exercise(name)
+
+    def _conclude(self, part: Part, looks: list[Look]) -> None:
+        name, look = part.answer, counted(part.answer, looks)
+        if look.piece and look.piece.typed and look.result.verdict is not Verdict.UNANSWERED:
+            self._work.take_as_answer(name, look.piece)
+        self._results[part.id] = self._with_cell_error(name, look.result)
+        if reason := doubt(name, look, looks, self._work, self.cell_runs):
+            self._problems[reason] = name
+
+    def _with_cell_error(self, name: str, result: Result) -> Result:
+        definition = self._work.definitions.get(name)
         error = self.cell_runs[definition].error if definition in self.cell_runs else ""
         if result.credit == 1 or not error or "NotImplementedError" in error:
             return result
-        cause = f"The cell that defines {part.answer} {error.rstrip('.')}."
+        cause = f"The cell that defines {name} {error.rstrip('.')}."
         if result.verdict is Verdict.UNANSWERED:
             return Result(Verdict.MALFORMED, 0.0, cause)
         return replace(result, message=f"{result.message}\n\n{cause}")
 
-    def _keep_only_what_is_certain(self, seconds: float) -> None:
-        self._results = {
-            name: self._results[name] for name in self._results if name in self._settled
-        }
-        reason = (
-            f"The notebook ran past the limit of {seconds:g} s for a whole submission, so some "
-            "answers have no score. Raise c.Limits.submission_seconds, or mark them by hand."
-        )
-        self._problems[reason] = ""
 
-    def _flag_what_the_grader_lacks(self) -> None:
-        """An answer that needs a library that is missing here may well be right."""
-        in_cells = " ".join(run.error for run in self.cell_runs.values())
-        for part in self._work.master.parts:
-            if (result := self._results.get(part.id)) and result.credit < 1:
-                evidence = result.message + (in_cells if "NameError" in result.message else "")
-                if missing := _MISSING_MODULE.search(evidence):
-                    reason = (
-                        f"Points were lost because the module {missing[1]} is not installed "
-                        "here. Install it and grade with --force, or accept the score."
-                    )
-                    self._problems.setdefault(reason, part.answer)
+def _is_final(look: Look) -> bool:
+    return look.stopped or look.result.credit == 1
 
 
-def _usefulness(result: Result) -> tuple[float, bool, bool]:
-    return result.credit, bool(result.mistakes), result.verdict is not Verdict.UNANSWERED
-
-
-def _with_setup(master: Master, pieces: list[Piece]) -> list[Piece]:
-    """Put the master's own code cells in, each before the first piece that may need it."""
-    answers = [i for i, cell in enumerate(master.cells) if cell.role is Role.ANSWER]
-    pieces = list(pieces)
-    for place, cell in enumerate(master.cells[: max(answers, default=0)]):
-        if cell.role is Role.SETUP:
-            later = (
-                i
-                for i, piece in enumerate(pieces)
-                if piece.place >= place
-                or (place < answers[0] and not (piece.fills and piece.fills.role is Role.SETUP))
-            )
-            pieces.insert(next(later, len(pieces)), Piece(cell.released.source, True, place, cell))
-    return pieces
+def _out_of_time(seconds: float) -> str:
+    return (
+        f"The notebook ran past the limit of {seconds:g} s for a whole submission, so some "
+        "answers have no score. Raise c.Limits.submission_seconds, or mark them by hand."
+    )

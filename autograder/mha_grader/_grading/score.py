@@ -9,7 +9,7 @@ from typing import Any
 from mha_core import InputError
 from mha_grader._files import MASTERS
 from mha_grader._grading.choosing import course_master, read_work
-from mha_grader._grading.reading import Unreadable, read_cells
+from mha_grader._grading.reading import Unreadable, read_notebook
 from mha_grader._grading.running import Run
 from mha_grader._grading.work import Work
 from mha_grader._model.course import CONFIG_FILE, Course
@@ -31,11 +31,12 @@ def print_score(notebook: Path, as_json: bool = False) -> None:
     try:
         master, outcome = score(notebook)
     except Unreadable as reason:
-        message = f"{notebook.name} {reason}. Give a saved copy of an assignment's notebook."
+        remedy = "Give a saved copy of an assignment's notebook."
+        message = printable(f"{notebook.name} {reason}. {remedy}")
         if as_json:
             # No "score": Gradescope then reports a fault, where a 0 would pass for a grade.
             print(json.dumps({"output": f"Status: unreadable. {message}", "tests": []}))
-        raise InputError(printable(message)) from None
+        raise InputError(message) from None
     except SandboxError as error:
         raise InputError(f"Nothing was graded, because {error}. Reinstall the grader.") from None
     results = _gradescope(master, outcome)
@@ -54,7 +55,7 @@ def score(notebook: Path) -> tuple[Master, Outcome]:
         )
     else:
         masters, limits, secret, private = list(map(course_master, MASTERS)), Limits(), _SEED, []
-    cells, _ = read_cells(notebook, limits)
+    cells = read_notebook(notebook, limits).cells
     master = max(masters, key=lambda m: Work(m, cells).resemblance)
     master.require_checks()
     work = read_work(notebook, master, limits)
@@ -70,7 +71,7 @@ def _gradescope(master: Master, outcome: Outcome) -> dict[str, Any]:
     lines = [f"{master.assignment}: {total:g} of {most:g} automatic points ({outcome.status})."]
     if written := master.points - master.automatic_points:
         lines.append(f"The written answers carry {written:g} more, which a person marks.")
-    output = "\n".join(lines + outcome.notes)
+    output = printable("\n".join(lines + outcome.notes))
     return {"score": total, "output": output, "output_format": "text", "tests": tests}
 
 
@@ -80,7 +81,7 @@ def _test(part: Part, outcome: Outcome) -> dict[str, Any]:
         "name": part.title,
         "score": auto_score(part, outcome) or 0.0,
         "max_score": part.points,
-        "output": result.message if result else "This answer was not graded.",
+        "output": printable(result.message) if result else "This answer was not graded.",
         "visibility": "visible",
     }
 

@@ -13,12 +13,20 @@ class CellRun:
     outputs: list[dict[str, Any]] = field(default_factory=list)
     error: str = ""  # such as "raised NameError: ..." or "ran past the time limit of 20 s"
     statement: int = 0  # the last one that began
+    bound: dict[str, int] = field(default_factory=dict)  # by answer: the last statement to set it
+    blocked: str = ""  # how the first statement ended that only the student's machine can run
+    stopped: str = ""  # how the first statement ended that passed a limit, or crashed
 
     def take(self, message: dict[str, Any]) -> None:
         text = str(message.get("text", ""))
         match str(message.get("kind")):
             case "statement" if type(message.get("number")) is int:
                 self.statement = message["number"]
+            case "bound":
+                self.bound[str(message.get("name"))] = self.statement
+            case "blocked":
+                how = self.error if message.get("failed") else "uses a command that is not run"
+                self.blocked = self.blocked or how
             case "text" if self.outputs and self.outputs[-1]["output_type"] == "stream":
                 self.outputs[-1]["text"] += text
             case "text":

@@ -6,6 +6,7 @@ from typing import IO, Any
 
 from mha_core._interface.checks import from_json, to_json
 
+MOST_PAUSES = 100  # at a `check`, in one cell
 _LENGTH = struct.Struct("!I")
 
 

@@ -1,40 +1,51 @@
 """A student's notebook in a sandbox, as the Workspace that checks talk to.
 
 When a cell or a call ends the process, the next request gets a new process in which the earlier
-cells have been run again. So a hang, crash or exit costs only what caused it.
+cells have been run again. So a hang, crash or exit costs only the statement or call behind it.
 """
 
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from mha_core._interface.checks import Reply
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.outputs import CellRun
 from mha_grader._sandbox.process import Process, Stopped, memory_limit
+from mha_grader._sandbox.wire import MOST_PAUSES
 
 # Slow imports, and the words that show a notebook may want them.
 _HEAVY = {"torch": re.compile("torch"), "matplotlib.pyplot": re.compile("matplotlib|plots|pylab")}
 _OUT_OF_MEMORY = re.compile(r"MemoryError|can't allocate memory|Cannot allocate memory")
+_MOST_STOPS = 4  # after so many, a cell is left out whole
 
 
 class OutOfTime(Exception):
     """The whole submission has used up its time."""
 
 
+@dataclass
+class _Cell:
+    source: str
+    their_error: str
+    skip: list[int] = field(default_factory=list)  # the statements that ended a process
+    crashed: bool = False  # a first crash is forgiven: the kill may have come from outside
+    checks: int = 0  # at which it has paused
+
+
 class RemoteWorkspace:
-    def __init__(self, launcher: Launcher, code: str) -> None:
+    def __init__(self, launcher: Launcher, code: str, answers: Sequence[str] = ()) -> None:
         """`code` is all that will be run; it decides which libraries are loaded ahead."""
         self._launcher, self._limits = launcher, launcher.limits
         self._libraries = tuple(name for name, words in _HEAVY.items() if words.search(code))
         self._process: Process | None = None
         self._seconds_used = 0.0
-        self._stop_at: dict[int, int] = {}  # by cell: the statement that ended a process
-        self._crashed: set[int] = set()  # these get one more run: the kill may come from outside
-        self._cells: list[str] = []
+        self._answers = list(answers)
+        self._cells: list[_Cell] = []  # those that have run to their end
+        self._paused: _Cell | None = None
         self.times_stopped = 0
-        self.values_given = 0
 
     def __enter__(self) -> Self:
         return self
@@ -43,10 +54,35 @@ class RemoteWorkspace:
         if self._process and not self._process.closed:
             self._process.close()
 
-    def run(self, source: str) -> CellRun:
-        self._ready()
-        self._cells.append(source)
-        return self._run(len(self._cells) - 1)
+    def run(
+        self,
+        source: str,
+        their_error: str = "",
+        on_check: Callable[[str, CellRun], None] = lambda name, so_far: None,
+    ) -> CellRun:
+        """Run a cell. At each `check(name)` in it, `on_check` may read and call the answers."""
+        cell, stopped = _Cell(source, their_error), ""
+        while True:
+            run = CellRun()
+            self._ready()
+            try:
+                reply = self._start(cell, run, first_pause=cell.checks)
+                while "check" in reply:
+                    cell.checks += 1
+                    self._paused = cell
+                    on_check(str(reply["check"]), run)
+                    self._ready()
+                    self._paused = None
+                    reply = self._go_on(run, action="resume")
+                break
+            except Stopped as stop:
+                stopped = stopped or str(stop)
+                _avoid(cell, run, stop)
+        self._cells.append(cell)
+        if stopped:
+            run.stopped = stopped if cell.skip else ""
+            run.fail("Stopped", f"This cell {stopped}.", stopped)
+        return run
 
     def read(self, name: str) -> Reply:
         return self._ask(action="read", name=name)
@@ -66,29 +102,28 @@ class RemoteWorkspace:
     def _ready(self) -> None:
         while self._process is None or self._process.closed:
             self._process = self._launcher.start(self._libraries)
-            for index in range(len(self._cells)):
-                self._run(index)
-                if self._process.closed:
+            replay = [(cell, MOST_PAUSES) for cell in self._cells]
+            replay += [(self._paused, self._paused.checks - 1)] if self._paused else []
+            for cell, first_pause in replay:
+                run = CellRun()
+                try:
+                    self._start(cell, run, first_pause)
+                except Stopped as stop:
+                    _avoid(cell, run, stop)
                     break
 
-    def _run(self, index: int) -> CellRun:
-        run, source, stop_at = CellRun(), self._cells[index], self._stop_at.get(index)
-        if stop_at == 0:
-            return run
-        try:
-            seconds = self._limits.cell_seconds
-            self._request(
-                seconds, on_message=run.take, action="run", source=source, stop_at=stop_at
-            )
-            self._stop_if_out_of_memory(run.error)
-        except Stopped as stop:
-            if stop.limit or index in self._crashed:
-                # Always fewer statements than last time, whatever the process claimed.
-                before = run.statement if stop_at is None else min(run.statement, stop_at - 1)
-                self._stop_at[index] = max(before, 0)
-            self._crashed.add(index)
-            run.fail("Stopped", f"This cell {stop}.", str(stop))
-        return run
+    def _start(self, cell: _Cell, run: CellRun, first_pause: int) -> dict[str, Any]:
+        if len(cell.skip) >= _MOST_STOPS:
+            return {}
+        options = {"answers": self._answers, "skip": cell.skip, "their_error": cell.their_error}
+        return self._go_on(
+            run, action="run", source=cell.source, first_pause=first_pause, **options
+        )
+
+    def _go_on(self, run: CellRun, **request: Any) -> dict[str, Any]:
+        reply = self._request(self._limits.cell_seconds, on_message=run.take, **request)
+        self._stop_if_out_of_memory(run.error)
+        return reply
 
     def _ask(self, second_try: bool = False, **request: Any) -> Reply:
         self._ready()
@@ -100,7 +135,6 @@ class RemoteWorkspace:
                 return self._ask(second_try=True, **request)  # the kill may have come from outside
             self.times_stopped += 1
             return Reply(error=str(stop), stopped=True)
-        self.values_given += not (reply.error or reply.unanswered)
         return reply
 
     def _request(self, seconds: float, **request: Any) -> dict[str, Any]:
@@ -118,6 +152,12 @@ class RemoteWorkspace:
         if self._process and _OUT_OF_MEMORY.search(error):
             self._process.close()
             raise Stopped(memory_limit(self._limits))
+
+
+def _avoid(cell: _Cell, run: CellRun, stop: Stopped) -> None:
+    if stop.limit or cell.crashed:
+        cell.skip.append(run.statement)
+    cell.crashed = True
 
 
 def _reply(message: dict[str, Any]) -> Reply:

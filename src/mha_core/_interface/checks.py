@@ -5,7 +5,8 @@ from mha_core.checks._engine.exercise import Exercise, Secrets
 from mha_core.checks._engine.keys import keyed_exercises
 from mha_core.checks._engine.messages import line_html, message_html, message_text
 from mha_core.checks._engine.question import built_ins, question_of, questions
-from mha_core.checks._engine.recording import pack
+from mha_core.checks._engine.receipts import RECEIPT, Witness, source_digest
+from mha_core.checks._engine.recording import pack, unpack
 from mha_core.checks._engine.result import Mistake, Result, Verdict
 from mha_core.checks._engine.self_study import CONTENTS, KEYS_PACKAGE
 from mha_core.checks._engine.session import STUDENT_ID, Session, plain_id
@@ -17,6 +18,7 @@ __all__ = [
     "CONTENTS",
     "KEYS_PACKAGE",
     "LOOKS",
+    "RECEIPT",
     "STUDENT_ID",
     "Card",
     "Exercise",
@@ -27,6 +29,7 @@ __all__ = [
     "Secrets",
     "Session",
     "Verdict",
+    "Witness",
     "Workspace",
     "built_ins",
     "from_json",
@@ -40,5 +43,7 @@ __all__ = [
     "question_of",
     "questions",
     "show_card",
+    "source_digest",
     "to_json",
+    "unpack",
 ]

@@ -3,16 +3,19 @@
 import importlib
 import random
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TextIO, cast
 
 import numpy as np
 
-from mha_core._interface.checks import LocalWorkspace, built_ins
+from mha_core import checks
+from mha_core._interface.checks import LocalWorkspace, Session, built_ins, unpack
 from mha_grader._sandbox.student.shell import Printing, Shell
-from mha_grader._sandbox.wire import BrokenChannel, Channel
+from mha_grader._sandbox.wire import MOST_PAUSES, BrokenChannel, Channel
 
 
 def prepare(libraries: Sequence[str]) -> Shell:
@@ -27,28 +30,62 @@ def prepare(libraries: Sequence[str]) -> Shell:
 
 def serve(shell: Shell, channel: Channel, most_output: float) -> None:
     shell.channel = channel
-    printing = Printing(channel, most_output)
     warnings.filterwarnings("ignore", "To exit: use")  # IPython's advice after exit()
+    sys.path.append(str(Path.cwd()))  # a module that a cell writes can be imported
     _fix_randomness()
-    cells: list[str] = []
-    workspace = LocalWorkspace(shell.user_ns, cells, sink=cast(TextIO, printing))
+    server = _Server(shell, channel, Printing(channel, most_output))
+    vars(checks).update(check=server.check, progress=lambda *args, **kwargs: None)
     with suppress(BrokenChannel):
         channel.send(kind="done")
         while True:
-            request = channel.receive()
+            server.answer_until_resumed()
+            channel.send(kind="done")  # no cell was waiting
+
+
+class _Server:
+    def __init__(self, shell: Shell, channel: Channel, printing: Printing) -> None:
+        self._shell, self._channel, self._printing = shell, channel, printing
+        self._cells: list[str] = []
+        self._workspace = LocalWorkspace(shell.user_ns, self._cells, sink=cast(TextIO, printing))
+        self._pauses: Iterator[bool] = iter(())  # for each check to come in the running cell
+
+    def answer_until_resumed(self) -> None:
+        while (request := self._channel.receive())["action"] != "resume":
             action = request.pop("action")
-            sys.stdout = sys.stderr = printing
-            printing.begin(keep=action == "run")
+            sys.stdout = sys.stderr = self._printing
+            self._printing.begin(keep=action == "run")
             reply: dict[str, Any] = {}
             if action == "run":
-                cells.append(request["source"])
-                shell.run(**request)
+                self._run(**request)
             else:
-                reply = vars(getattr(workspace, action)(**request))
+                reply = vars(getattr(self._workspace, action)(**request))
             try:
-                channel.send(kind="done", **reply)
+                self._channel.send(kind="done", **reply)
             except (TypeError, ValueError, RecursionError):
-                channel.send(kind="done", error="Its value is not made of numbers, text or arrays.")
+                error = "Its value is not made of numbers, text or arrays."
+                self._channel.send(kind="done", error=error)
+
+    def check(self, name: str, *, recorded: str = "", **options: Any) -> None:
+        """Stands in for `mha_core.checks.check`: the cell waits while the grader looks."""
+        if recorded:
+            Session.of(self._shell.user_ns).recorded[name] = unpack(recorded)
+        if threading.current_thread() is not threading.main_thread():
+            return
+        if not next(self._pauses, False):
+            return
+        self._shell.report_answers()
+        waiting = self._pauses, sys.stdout, sys.stderr
+        self._pauses = iter(())
+        self._channel.send(kind="done", check=name if isinstance(name, str) else "")
+        self.answer_until_resumed()
+        self._pauses, sys.stdout, sys.stderr = waiting
+        self._printing.begin(keep=True)
+
+    def _run(self, source: str, first_pause: int, **options: Any) -> None:
+        self._cells.append(source)
+        self._pauses = (number >= first_pause for number in range(MOST_PAUSES))
+        self._shell.run(source, **options)
+        self._pauses = iter(())
 
 
 def _fix_randomness() -> None:

@@ -1,22 +1,32 @@
 """An IPython shell that runs cells as a notebook would, and reports their output as messages."""
 
 import base64
+import dis
+import importlib
 import io
 import os
 import sys
+import traceback
+from collections.abc import Sequence
 from contextlib import suppress
+from types import CodeType
 from typing import Any
 
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.text import SList
 from traitlets.config import Config
 
+from mha_grader._sandbox.student.foreign import is_foreign
 from mha_grader._sandbox.wire import Channel
 
 KEPT_CHARACTERS = 10_000  # of each cell's printing, for the marker
 # These change or time the student's own machine, or would wipe the answers.
-SKIPPED_MAGICS = "pip conda mamba micromamba uv matplotlib timeit reset pdb debug".split()  # noqa: SIM905
+SKIPPED_MAGICS = (
+    *("pip", "conda", "mamba", "micromamba", "uv", "matplotlib", "autosave", "clear"),
+    *("timeit", "reset", "pdb", "debug"),
+)
 
 
 class Printing(io.TextIOBase):
@@ -64,9 +74,15 @@ class _ResultHook(DisplayHook):
 
 
 class Shell(InteractiveShell):
+    """Where a statement fails only because this is not the student's machine, the cell goes on."""
+
     channel: Channel
-    _statements = 0
-    _stop_at: int | None = None
+    _statement = -1
+    _depth = 0  # a magic such as %%capture runs a cell inside a statement
+    _skip: Sequence[int] = ()
+    _their_error = ""
+    _error: BaseException | None = None
+    _left_out = False  # the running statement holds a command that is not run
 
     @classmethod
     def create(cls) -> "Shell":
@@ -79,18 +95,66 @@ class Shell(InteractiveShell):
             shell.register_magic_function(shell.system, "line_cell", name)
         return shell
 
-    def run(self, source: str, stop_at: int | None) -> None:
-        """Run a cell, up to but not including its statement number `stop_at`."""
-        self._statements, self._stop_at = 0, stop_at
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._answers: dict[str, Any] = {}  # what each answer's name was last bound to
+        self._lacking: set[str] = set()  # the names that a blocked statement would have set
+
+    def run(
+        self, source: str, answers: Sequence[str], skip: Sequence[int], their_error: str
+    ) -> None:
+        """Run a cell but for the statements numbered in `skip`, and report new `answers`.
+
+        `their_error` is the type of error that ended this cell on the student's machine too.
+        """
+        self._statement, self._skip, self._their_error = -1, skip, their_error
+        self._answers = {name: self.user_ns.get(name) for name in answers}
+        importlib.invalidate_caches()  # an earlier cell may have written a module
         self.run_cell(source, store_history=True)
 
     async def run_code(self, code_obj: Any, result: Any = None, *, async_: bool = False) -> bool:
-        if self._stop_at is not None and self._statements >= self._stop_at:
+        if not self._depth:
+            self._statement += 1
+            if self._statement in self._skip:
+                self._lacking |= _names_set(code_obj)
+                return False
+            # If this statement ends the process, the next process leaves it out.
+            self.channel.send(kind="statement", number=self._statement)
+        self._error, self._left_out = None, False
+        self._depth += 1
+        try:
+            failed = bool(await super().run_code(code_obj, None, async_=async_))
+        finally:
+            self._depth -= 1
+        self.report_answers()
+
+        names = _names_set(code_obj)
+        if failed and not self._is_blocked(code_obj):
             return True
-        # If this statement ends the process, the next process runs only those before it.
-        self.channel.send(kind="statement", number=self._statements)
-        self._statements += 1
-        return bool(await super().run_code(code_obj, result, async_=async_))
+        if failed or (self._left_out and names):
+            self._lacking |= names
+            self.channel.send(kind="blocked", failed=failed)
+        else:
+            self._lacking -= names
+        return False
+
+    def _is_blocked(self, code: CodeType) -> bool:
+        error = self._error
+        if error is None or type(error).__name__ == self._their_error:
+            return False
+        kinds = [kind.__name__ for e in (error, error.__cause__) for kind in type(e).__mro__]
+        used = {*code.co_names, getattr(error, "name", "") if type(error) is NameError else ""}
+        in_environ = any(
+            frame.f_globals is vars(os) for frame, _ in traceback.walk_tb(error.__traceback__)
+        )
+        foreign = in_environ or is_foreign(" ".join([*kinds, _text(error)]))
+        return foreign or self._left_out or bool(used & self._lacking)
+
+    def report_answers(self) -> None:
+        for name, before in self._answers.items():
+            if (now := self.user_ns.get(name)) is not before:
+                self._answers[name] = now
+                self.channel.send(kind="bound", name=name)
 
     def show(self, data: dict[str, Any]) -> None:
         png = data.get("image/png", "")
@@ -99,10 +163,8 @@ class Shell(InteractiveShell):
         self.channel.send(kind="display", text=text, png=png)
 
     def showtraceback(self, *args: Any, **kwargs: Any) -> None:
-        error, text = sys.exc_info()[1], ""
-        with suppress(Exception):
-            text = str(error)[:500]
-        name = type(error).__name__
+        error = self._error = sys.exc_info()[1]
+        name, text = type(error).__name__, _text(error)
         if isinstance(error, SyntaxError):
             name, text = "SyntaxError", f"{error.msg} (line {error.lineno})"
         self.channel.send(kind="error", name=name, text=text)
@@ -110,10 +172,25 @@ class Shell(InteractiveShell):
     showsyntaxerror = showindentationerror = showtraceback  # type: ignore
 
     def system(self, command: str, cell: str = "") -> None:  # type: ignore
+        self._left_out = True
         print("[This command is not run during grading.]")
+
+    def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> SList:
+        self.system(cmd)
+        return SList()
 
     def ask_exit(self) -> None:
         raise SystemExit
 
     def enable_gui(self, gui: Any = None) -> None:
         """Figures are drawn inline, with no event loop."""
+
+
+def _names_set(code: CodeType) -> set[str]:
+    return {step.argval for step in dis.get_instructions(code) if step.opname == "STORE_NAME"}
+
+
+def _text(error: BaseException | None) -> str:
+    with suppress(Exception):
+        return str(error)[:500]
+    return ""

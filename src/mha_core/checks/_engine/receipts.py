@@ -1,21 +1,33 @@
-"""What a visible check leaves in its output, as a second witness for the grader."""
+"""What a visible check leaves in its output, as a second witness for the grader.
 
+Saved notebooks hold receipts, so the names of their fields and the digest never change.
+"""
+
+import hashlib
+import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mha_core.checks._engine.result import Result
+from mha_core.checks._engine.workspace.plain import to_json
 from mha_core.checks._engine.workspace.protocol import Reply, Workspace
+
+RECEIPT = "mha_receipt"
+_MOST_CHARACTERS = 4000  # of a value
 
 
 class Witness:
-    """A workspace that remembers what was read through it."""
+    """A workspace that remembers what was read through it, and which answers were called."""
 
-    def __init__(self, workspace: Workspace, namespace: dict[str, Any]) -> None:
-        self._workspace, self._namespace = workspace, namespace
+    def __init__(self, workspace: Workspace, namespace: dict[str, Any] | None = None) -> None:
+        self._workspace, self._namespace = workspace, namespace or {}
         self._read: dict[str, Reply] = {}
+        self._called: set[str] = set()
+        self.errors: list[str] = []
 
     def read(self, name: str) -> Reply:
-        self._read[name] = self._workspace.read(name)
+        self._read[name] = self._noted(self._workspace.read(name))
         return self._read[name]
 
     def call(
@@ -25,9 +37,42 @@ class Witness:
         kwargs: Mapping[str, Any] | None = None,
         mend: Sequence[str] = (),
     ) -> Reply:
-        return self._workspace.call(name, args, kwargs, mend)
+        self._called.add(name)
+        return self._noted(self._workspace.call(name, args, kwargs, mend))
+
+    def value(self, name: str) -> str:
+        """The value that was read, as JSON, or "" if there was none."""
+        reply = self._read.get(name)
+        if reply is None or reply.error or reply.unanswered or name in self._called:
+            return ""
+        return json.dumps(to_json(reply.value))[:_MOST_CHARACTERS]
 
     def receipt(self, name: str, result: Result, keyed: bool) -> dict[str, Any]:
         """The metadata of the check's output. `keyed` says that the answer is a fixed value."""
-        verdict = {"verdict": str(result.verdict), "credit": result.credit}
-        return {"mha_receipt": {"answer": name, "keyed": keyed, **verdict}}
+        fields: dict[str, Any] = {"answer": name, "source": self._source(name)}
+        if keyed:
+            fields["value"] = self.value(name)
+        elif name in self._called:
+            fields |= {"verdict": str(result.verdict), "credit": result.credit}
+        return {RECEIPT: fields}
+
+    def _noted(self, reply: Reply) -> Reply:
+        self.errors += [reply.error] if reply.error else []
+        return reply
+
+    def _source(self, name: str) -> str:
+        """The digest of the last cell run that defines the answer, or "" if none plainly does."""
+        shell = self._namespace.get("get_ipython", lambda: None)()
+        history = getattr(getattr(shell, "history_manager", None), "input_hist_raw", ())
+        word = rf"{re.escape(name)}\b"
+        defines = re.compile(
+            rf"^[ \t]*def +{word}|^(\w[\w, ]*, *)?{word}[^=(\n]*=(?!=)|^from .* import .*\b{word}",
+            re.MULTILINE,
+        )
+        return next((source_digest(cell) for cell in reversed(history) if defines.search(cell)), "")
+
+
+def source_digest(cell: str) -> str:
+    """The same for two cells that differ only in comments and spacing."""
+    code = "".join(re.sub(r"#.*", "", cell).split())
+    return hashlib.sha256(code.encode("utf-8", "replace")).hexdigest()[:16]

@@ -1,0 +1,148 @@
+"""When a person must look at a code answer, and what they are told. No doubt changes a score."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from mha_core._interface.checks import Verdict, from_json
+from mha_grader._grading.bindings import bound_names, has_def
+from mha_grader._grading.looks import Look, is_answer_cell
+from mha_grader._grading.pieces import Piece
+from mha_grader._grading.reading import Receipt
+from mha_grader._grading.work import Work
+from mha_grader._sandbox.outputs import CellRun
+
+_NOISE = 1e-6  # between two machines' floating point
+
+
+def doubt(
+    name: str, look: Look, looks: list[Look], work: Work, runs: Mapping[Piece, CellRun]
+) -> str:
+    """Why the look that counted may not be what the student had, or ""."""
+    receipt = work.receipts.get(name)
+    reasons = [_against_receipt(name, receipt, look, looks)] if receipt else []
+    if look.result.credit < 1:
+        reasons += [_better_elsewhere(name, look, looks), _passed_over(name, look, work, runs)]
+        if receipt and _confirms(receipt, look):
+            # It was as wrong for the student, so only another definition could have helped.
+            others = (p for p in runs if p is not look.piece and name in bound_names(p.source))
+            runs = {piece: runs[piece] for piece in others}
+        reasons.append(_blocked(name, look, runs))
+    return " ".join(filter(None, reasons))
+
+
+def _against_receipt(name: str, receipt: Receipt, look: Look, looks: list[Look]) -> str:
+    saved = f"The saved check of {name}"
+    if receipt.value:
+        # A value that the run met too, and that earns no more, is only an earlier draft.
+        met = [other for other in looks if _same(other.value, receipt.value)]
+        if not any(other.result.credit <= look.result.credit for other in met):
+            here = _shown(look.value) if look.value else f"none ({_gist(look)})"
+            return f"{saved} read the value {_shown(receipt.value)}, but the grader read {here}."
+    elif look.visible and (look.stopped or look.visible.credit < receipt.credit - _NOISE):
+        here = look.result if look.stopped else look.visible
+        return (
+            f"{saved} shows {receipt.credit:.0%} on the visible cases, but here it earns "
+            f"{here.credit:.0%} ({_gist(look)})."
+        )
+    return ""
+
+
+def _confirms(receipt: Receipt, look: Look) -> bool:
+    if not receipt.source:
+        return False
+    if look.value or receipt.value:
+        return _same(look.value, receipt.value)
+    return receipt.credit < 1
+
+
+def _better_elsewhere(name: str, look: Look, looks: list[Look]) -> str:
+    # What stands in the answer cell is meant, and replaces any draft above it.
+    meant = is_answer_cell(look.piece, name) and look.result.verdict is not Verdict.UNANSWERED
+    drafts = [other for other in looks[: looks.index(look)] if other.piece is not look.piece]
+    rivals = [other for other in looks if not (meant and other in drafts)]
+    best = max(rivals, key=lambda other: other.result.credit)
+    if best.result.credit <= look.result.credit:
+        return ""
+    when = "Earlier" if looks.index(best) < looks.index(look) else "Later"
+    value = f" as {_shown(best.value)}" if best.value else ""
+    blank = look.result.verdict is Verdict.UNANSWERED
+    counts = "a blank copy" if blank else _shown(look.value) or "its last definition"
+    return (
+        f"{when} in the notebook {name} earns {best.result.credit:.0%}{value}, but {counts} "
+        f"counts, and earns {look.result.credit:.0%}."
+    )
+
+
+def _passed_over(name: str, look: Look, work: Work, runs: Mapping[Piece, CellRun]) -> str:
+    if unread := [what for what, answer in work.unread.items() if answer in (name, "")]:
+        return f"Points were lost on {name}, and {unread[0]}."
+    run = runs.get(work.definitions[name]) if name in work.answers else None
+    if look.result.verdict is Verdict.UNANSWERED and run and not _raised(run):
+        return (
+            f"The student wrote code for {name}, but it counts as blank: the stub may still "
+            "stand above the code, or the name may differ."
+        )
+    return ""
+
+
+def _raised(run: CellRun) -> bool:
+    return bool(run.error) and "NotImplementedError" not in run.error
+
+
+def _blocked(name: str, look: Look, runs: Mapping[Piece, CellRun]) -> str:
+    lost = f"Points were lost on {name}, and"
+    if look.foreign:
+        return f"{lost} it may need the student's machine: it raised {_cut(look.foreign)}."
+    for piece, run in runs.items():
+        if how := run.blocked or (run.stopped if piece.typed else ""):
+            start = _cut(piece.source.strip().partition("\n")[0], 40)
+            return f"{lost} a statement could not run here: the cell `{start}` {_cut(how)}."
+        unreached = has_def(piece.source, name) and name not in run.bound
+        if unreached and _raised(run) and not piece.error and "SyntaxError" not in run.error:
+            return f"{lost} its `def` was never reached: the cell {_cut(run.error)}."
+    return ""
+
+
+def _same(one: str, other: str) -> bool:
+    try:
+        return one == other or _close(json.loads(one), json.loads(other))
+    except (ValueError, RecursionError, OverflowError):
+        return False
+
+
+def _close(one: Any, other: Any) -> bool:
+    match one, other:
+        case list(), list():
+            return len(one) == len(other) and all(map(_close, one, other))
+        case {"array": _}, {"array": _}:
+            return _close(_decoded(json.dumps(one)).tolist(), _decoded(json.dumps(other)).tolist())
+        case dict(), dict():
+            return _close(list(map(list, one.items())), list(map(list, other.items())))
+        case (float(), int() | float()) | (int(), float()):
+            return math.isclose(one, other, rel_tol=_NOISE)
+    return bool(one == other)
+
+
+def _decoded(value: str) -> Any:
+    try:
+        return json.loads(value, object_hook=from_json)
+    except (KeyError, TypeError, RecursionError) as error:
+        raise ValueError from error
+
+
+def _shown(value: str) -> str:
+    try:
+        return _cut(repr(_decoded(value)), 200)
+    except ValueError:
+        return _cut(value, 200)
+
+
+def _gist(look: Look) -> str:
+    return _cut(look.foreign or look.result.message)
+
+
+def _cut(text: str, most: int = 160) -> str:
+    line = " ".join(text.split()).rstrip(".")
+    return line if len(line) <= most else f"{line[: most - 1]}…"
