@@ -1,5 +1,6 @@
 """Each guard is tried only on files, listeners and processes that the test makes."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -73,7 +74,7 @@ def test_a_secret_inside_a_library_folder_stays_hidden(tmp_path, monkeypatch):
     (tmp_path / "course/key").write_text("42")
     (tmp_path / "alias").symlink_to(tmp_path)
     (tmp_path / "harmless.py").write_text("")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     with Launcher(Limits(), [tmp_path / "course"]) as own, RemoteWorkspace(own, "") as student:
         assert not student.run("import harmless").error
         for way in ("course/key", "alias/course/key"):

@@ -1,4 +1,4 @@
-"""Work that is right on the student's machine gets its points, or a person is told what differed."""
+"""Work that is right on the student's machine gets its points, or a person is told why not."""
 
 import base64
 import json

@@ -41,10 +41,10 @@ def _against_receipt(name: str, receipt: Receipt, look: Look, looks: list[Look])
             here = _shown(look.value) if look.value else f"none ({_gist(look)})"
             return f"{saved} read the value {_shown(receipt.value)}, but the grader read {here}."
     elif look.visible and (look.stopped or look.visible.credit < receipt.credit - _NOISE):
-        here = look.result if look.stopped else look.visible
+        found = look.result if look.stopped else look.visible
         return (
             f"{saved} shows {receipt.credit:.0%} on the visible cases, but here it earns "
-            f"{here.credit:.0%} ({_gist(look)})."
+            f"{found.credit:.0%} ({_gist(look)})."
         )
     return ""
 

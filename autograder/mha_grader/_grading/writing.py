@@ -6,12 +6,14 @@ import re
 from dataclasses import dataclass, field
 
 from mha_grader._grading.bindings import bound_names
+from mha_grader._grading.matching import squeezed
 from mha_grader._grading.pieces import Piece
 from mha_grader._model.master import Master, MasterCell, Role
 from mha_grader._printing import listing
 
 _SENTENCE = re.compile(r"(?:\b[^\W\d_]{1,30}[,;:.]? ){6}")
 _REMARK = re.compile(r'''#.*|""".*?"""''')
+_MOST_WORDS_ON_CODE = 30  # longer comments in the answer above may be the written answer
 _LINK = re.compile(r"""\]\(\s*<?([^)>\s]+)[^)\n]{0,200}\)|\b(?:src|href)=["']?([^"'>\s]+)""")
 
 
@@ -25,15 +27,15 @@ class Writing:
 def find_writing(master: Master, cell: MasterCell, pieces: list[Piece]) -> Writing:
     """Text between its prompt and the next supplied cell belongs to a written answer too."""
     name, place = cell.name, master.cells.index(cell)
-    texts = [piece for piece in pieces if not piece.is_code]
+    texts, stub = [piece for piece in pieces if not piece.is_code], squeezed(cell.released.source)
     found = [p for p in texts if p.fills is cell or (not p.fills and p.place in (place - 1, place))]
     for piece in found:
         piece.fills = cell
-    if written := [piece for piece in found if piece.typed]:
+    if written := [piece for piece in found if squeezed(piece.typed) not in (stub, "")]:
         return _written(name, written)
     if not found:
         return Writing(doubt=f"The written answer {name} was not found.")
-    if any(not piece.fills and _is_astray(master, piece) for piece in texts):
+    if any(not p.fills and squeezed(p.typed) != stub and _is_astray(master, p) for p in texts):
         return Writing(doubt=f"{name} is blank, but there is text elsewhere.")
     if any(_may_hold(piece, name, place) for piece in pieces if piece.is_code):
         return Writing(doubt=f"{name} is blank, but a code cell may hold it.")
@@ -67,14 +69,10 @@ def _is_astray(master: Master, piece: Piece) -> bool:
 def _may_hold(code: Piece, name: str, place: int) -> bool:
     """A new cell is a code cell until the student changes its type."""
     names = bound_names(code.typed)
-    if name in names:
+    if code.fills:
+        remarks = " ".join(_REMARK.findall(code.typed))
+        return code.place == place - 3 and len(remarks.split()) > _MOST_WORDS_ON_CODE
+    if name in names or code.place in (place - 1, place):
         return True
-    if not code.fills and code.place in (place - 1, place):
-        return True
-    if place - 3 <= code.place <= place + 3 and _SENTENCE.search(_remarks(code.typed)):
-        return True
-    return not code.fills and not names and bool(_SENTENCE.search(code.typed))
-
-
-def _remarks(code: str) -> str:
-    return "\n".join(_REMARK.findall(code))
+    is_near = place - 3 <= code.place < place
+    return (is_near or not names) and bool(_SENTENCE.search(code.typed))

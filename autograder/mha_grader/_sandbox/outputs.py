@@ -27,6 +27,7 @@ class CellRun:
             case "blocked":
                 how = self.error if message.get("failed") else "uses a command that is not run"
                 self.blocked = self.blocked or how
+                self.error = self.error and self.blocked  # later ones only follow from it
             case "text" if self.outputs and self.outputs[-1]["output_type"] == "stream":
                 self.outputs[-1]["text"] += text
             case "text":
