@@ -22,6 +22,7 @@ def doubt(
     """Why the look that counted may not be what the student had, or ""."""
     receipt = work.receipts.get(name)
     reasons = [_against_receipt(name, receipt, look, looks)] if receipt else []
+    reasons.append(_checked_again(name, look, looks))
     if look.result.credit < 1:
         reasons += [_better_elsewhere(name, look, looks), _passed_over(name, look, work, runs)]
         if receipt and _confirms(receipt, look):
@@ -47,6 +48,16 @@ def _against_receipt(name: str, receipt: Receipt, look: Look, looks: list[Look])
             f"{found.credit:.0%} ({_gist(look)})."
         )
     return ""
+
+
+def _checked_again(name: str, look: Look, looks: list[Look]) -> str:
+    """What seemed only to reuse the name may be meant, if the student went on to check it."""
+    checks = [other for other in looks if other.checked]
+    if len(checks) < 2 or checks[-1].result.credit >= look.result.credit:
+        return ""
+    if checks[-1].definition == look.definition or looks.index(checks[-1]) < looks.index(look):
+        return ""
+    return f"{name} was scored as it stood before its last check, which says: {_gist(checks[-1])}."
 
 
 def _confirms(receipt: Receipt, look: Look) -> bool:

@@ -21,8 +21,8 @@ from mha_grader._sandbox.workspace import OutOfTime, RemoteWorkspace
 class Run:
     """Every cell runs in order, and an answer is judged wherever the notebook checks it.
 
-    It is also judged after each cell that sets it and at the end, since a later cell may supply
-    its helper or reuse its name. `looks.py` says which judgement counts.
+    It is also judged where it is set and at the end, since a later cell may supply its helper or
+    reuse its name. `looks.py` says which judgement counts.
     """
 
     def __init__(self, work: Work, launcher: Launcher, secret: bytes) -> None:
@@ -60,11 +60,17 @@ class Run:
             self._note_definitions(piece, run)
             for part in self._looks:
                 about_to = following and not following.typed and following.checks(part.answer)
-                is_due = part.answer in run.bound or piece.checks(part.answer)
-                if is_due and not about_to and not self._seen(part):
+                if not about_to and self._is_due(part, piece, run):
                     self._look(part)
         for part in self._looks:
             self._look(part)
+
+    def _is_due(self, part: Part, piece: Piece, run: CellRun) -> bool:
+        """After a cell that sets the answer, fails to reach its check, or directly follows it."""
+        if part.answer in run.bound or piece.checks(part.answer):
+            return not self._seen(part)
+        made = self._definitions.get(part.answer)
+        return bool(made and made.piece.fills and made.piece.place == piece.place)
 
     def _on_check(self, piece: Piece, name: str, so_far: CellRun) -> None:
         self._note_definitions(piece, so_far)
