@@ -98,7 +98,7 @@ class Run:
         if receipt and receipt.credit > result.credit and (exercise := self._exercise(part)):
             visible = result if stopped else exercise.check(name, self._workspace)
         foreign = next(filter(is_foreign, witness.errors), "")
-        definition, value = self._definitions.get(name), witness.value(name)
+        definition, value = self._definitions.get(name), witness.value(name, result)
         self._looks[part].append(
             Look(definition, result, checked, value, stopped, foreign, visible)
         )

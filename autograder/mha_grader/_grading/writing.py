@@ -70,7 +70,7 @@ def _may_hold(code: Piece, name: str, place: int) -> bool:
     """A new cell is a code cell until the student changes its type."""
     names = bound_names(code.typed)
     if code.fills:
-        remarks = " ".join(_REMARK.findall(code.typed))
+        remarks = " ".join(r for r in _REMARK.findall(code.typed) if r not in code.fills.source)
         return code.place == place - 3 and len(remarks.split()) > _MOST_WORDS_ON_CODE
     if name in names or code.place in (place - 1, place):
         return True

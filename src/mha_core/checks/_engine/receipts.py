@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mha_core.checks._engine.result import Result
+from mha_core.checks._engine.result import Result, Verdict
 from mha_core.checks._engine.workspace.plain import to_json
 from mha_core.checks._engine.workspace.protocol import Reply, Workspace
 
@@ -40,10 +40,11 @@ class Witness:
         self._called.add(name)
         return self._noted(self._workspace.call(name, args, kwargs, mend))
 
-    def value(self, name: str) -> str:
+    def value(self, name: str, result: Result) -> str:
         """The value that was read, as JSON, or "" if there was none."""
         reply = self._read.get(name)
-        if reply is None or reply.error or reply.unanswered or name in self._called:
+        blank = result.verdict is Verdict.UNANSWERED
+        if reply is None or reply.error or blank or name in self._called:
             return ""
         return json.dumps(to_json(reply.value))[:_MOST_CHARACTERS]
 
@@ -51,7 +52,7 @@ class Witness:
         """The metadata of the check's output. `keyed` says that the answer is a fixed value."""
         fields: dict[str, Any] = {"answer": name, "source": self._source(name)}
         if keyed:
-            fields["value"] = self.value(name)
+            fields["value"] = self.value(name, result)
         elif name in self._called:
             fields |= {"verdict": str(result.verdict), "credit": result.credit}
         return {RECEIPT: fields}
