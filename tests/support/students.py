@@ -1,0 +1,71 @@
+"""A student at an exercise notebook in JupyterLab."""
+
+import os
+from pathlib import Path
+
+from tests.support.widgets import command, open_notebook
+
+_CELL = """(id) => {
+    const notebook = jupyterapp.shell.currentWidget.content;
+    return [notebook, notebook.widgets.find((cell) => cell.model.id === id)];
+}"""
+
+
+class Notebook:
+    def __init__(self, page, lab, path):
+        self.page = page
+        open_notebook(page, lab, path)
+
+    def cell(self, name):
+        self.page.evaluate(
+            f"""async (id) => {{
+                const [notebook, cell] = ({_CELL})(id);
+                notebook.activeCellIndex = notebook.widgets.indexOf(cell);
+                await notebook.scrollToCell(cell, "center");
+                cell.node.dataset.cell = id;
+            }}""",
+            name,
+        )
+        return self.page.locator(f"[data-cell='{name}']")
+
+    def output(self, name):
+        return self.cell(name).locator(".jp-OutputArea").first
+
+    def run(self, name):
+        self.cell(name)
+        command(self.page, "notebook:run-cell")
+
+    def run_all(self):
+        self.page.evaluate("() => jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        command(self.page, "notebook:run-all-cells")
+
+    def save(self):
+        self.page.evaluate("() => jupyterapp.shell.currentWidget.context.save()")
+
+    def type_code(self, name, source):
+        self.cell(name).locator(".cm-content").click()
+        self._replace_and_run(source)
+
+    def type_text(self, name, text):
+        """As the prompt says: one click, and Enter."""
+        self.cell(name).get_by_text("YOUR ANSWER HERE").last.click()
+        self.page.keyboard.press("Enter")
+        self.cell(name).locator(".cm-focused").wait_for()
+        self._replace_and_run(text)
+
+    def _replace_and_run(self, text):
+        self.page.keyboard.press("Control+A")
+        self.page.keyboard.type(text)
+        self.page.keyboard.press("Shift+Enter")
+
+    def paste(self, sources):
+        for name, source in sources.items():
+            self.page.evaluate(
+                f"([id, text]) => ({_CELL})(id)[1].model.sharedModel.setSource(text)",
+                [name, source],
+            )
+
+    def look(self, name):
+        """Leave a screenshot in the folder that $SCREENSHOTS names."""
+        if folder := os.environ.get("SCREENSHOTS"):
+            self.page.screenshot(path=Path(folder, f"{name}.png"))
