@@ -42,6 +42,10 @@ _TAKER: ContextVar[Callable[[str, Exercise | None], float] | None] = ContextVar(
 )
 
 
+def built_in_keys(session: Session) -> dict[str, Exercise]:
+    return keyed_exercises(_keys, session)
+
+
 def judge(
     name: str,
     workspace: Workspace,
@@ -50,7 +54,7 @@ def judge(
     session: Session | None = None,
 ) -> Result:
     session = session or Session()
-    keys = keyed_exercises(_keys, session)
+    keys = built_in_keys(session)
     if check is None and name not in keys:
         raise InputError(
             f"There is no built-in check for {name!r}. Correct the name, or give grade() a check: "
@@ -127,7 +131,7 @@ def declared_check(source: str, session: Session) -> tuple[str, Exercise | None]
 def key_of(source: str, session: Session) -> Exercise | None:
     """The exercise that a test cell grades by, with its key."""
     name, check = declared_check(source, session)
-    return check or keyed_exercises(_keys, session).get(name)
+    return check or built_in_keys(session).get(name)
 
 
 def _run_hidden(

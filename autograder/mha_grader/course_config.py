@@ -17,7 +17,6 @@ def configure(c: Config) -> None:
     c.Autograde.exporter_class = "mha_grader._nbgrader.autograde.AutogradeExporter"
     c.GenerateFeedback.exporter_class = "mha_grader._nbgrader.feedback.FeedbackExporter"
     c.ExportApp.plugin_class = "mha_grader._nbgrader.export.CsvExport"
-    c.GenerateAssignment.Exporter.preprocessors = ["mha_grader._nbgrader.cells.UseOurSaveCells"]
 
     if (releaser := c.ExchangeFactory.get("release_feedback", _RELEASE)) != _RELEASE:
         c.ReleaseCurrentFeedback.exchange_class = releaser

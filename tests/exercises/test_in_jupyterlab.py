@@ -1,10 +1,12 @@
 """The self-test as students meet it: alone, and in a course with personal numbers."""
 
+import nbformat
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import block_network, jupyter_lab
-from tests.support.notebooks import solutions
+from tests.support.courses import run
+from tests.support.notebooks import answer_cells, solutions
 from tests.support.paths import BIN
 from tests.support.students import Notebook
 
@@ -48,3 +50,51 @@ def test_a_lone_student_goes_from_a_wrong_answer_to_full_marks(page, tmp_path):
         notebook.run_all()
         expect(notebook.output("progress")).to_contain_text("40 of 40 points")
     assert refused == []
+
+
+def test_two_students_of_a_personal_course_go_from_release_to_feedback(page, tmp_path):
+    course, home = tmp_path / "course", tmp_path / "home"
+    run("mha-grade", "init", course, "--personal", cwd=tmp_path)
+    run("nbgrader", "release_assignment", "selftest", cwd=course)
+    shared = "--course=mha", f"--Exchange.root={course / 'exchange'}"
+    seen = {}
+    home.mkdir()
+    with jupyter_lab(home) as lab:
+        for student in ("ada", "bo"):
+            (home / student).mkdir()
+            as_student = (
+                *shared,
+                f"--Exchange.cache={home / student}/.cache",
+                f"--student={student}",
+            )
+            run("nbgrader", "fetch_assignment", "selftest", *as_student[:-1], cwd=home / student)
+            notebook = Notebook(page, lab, f"{student}/selftest/selftest.ipynb")
+            notebook.run_all()
+            expect(notebook.output("numbers_b_widths")).to_contain_text("No id yet")
+            notebook.type_code("student_id", f'student_id = "{student.upper()}"')
+            notebook.run("numbers_b_widths")
+            expect(notebook.output("numbers_b_widths")).to_contain_text(f"For {student}:")
+            notebook.look(f"numbers-{student}")
+
+            # Both work from what their own page says. Bo also copies Ada's answer to e1.
+            d, *heads = seen[student] = notebook.numbers("numbers_b_widths")
+            notebook.type_code("b_widths", f"b_widths = {[d // h for h in heads]}")
+            run("mha-grade", "key", "selftest", "--student=ada", "-o", "../key.ipynb", cwd=course)
+            key = answer_cells(nbformat.read(tmp_path / "key.ipynb", 4))
+            notebook.paste({"e_posed": key["e_posed"].source})
+            notebook.run_all()
+            expect(notebook.output("progress")).to_contain_text("2 not judged yet, 18 not answered")
+            notebook.save()
+            run("nbgrader", "submit", "selftest", *as_student, cwd=home / student)
+    assert seen["ada"] != seen["bo"]
+
+    for program, step in (
+        ("nbgrader", "collect"),
+        ("mha-grade", "autograde"),
+        ("mha-grade", "feedback"),
+    ):
+        run(program, step, "selftest", cwd=course)
+    for student, total in (("ada", "4 of 40"), ("bo", "1 of 40")):
+        page.goto((course / "feedback" / student / "selftest/selftest.html").as_uri())
+        expect(page.locator(".total")).to_have_text(total)
+        expect(page.locator("#part-test_b_widths .numbers")).to_contain_text(str(seen[student][0]))

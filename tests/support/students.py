@@ -1,6 +1,7 @@
 """A student at an exercise notebook in JupyterLab."""
 
 import os
+import re
 from pathlib import Path
 
 from tests.support.widgets import command, open_notebook
@@ -30,6 +31,14 @@ class Notebook:
 
     def output(self, name):
         return self.cell(name).locator(".jp-OutputArea").first
+
+    def numbers(self, name):
+        """Those that follow an equals sign in the formulas of a cell's output."""
+        self.output(name).locator("mjx-container").first.wait_for()
+        text = self.page.evaluate(
+            f"(id) => ({_CELL})(id)[1].model.outputs.get(0).data['text/markdown']", name
+        )
+        return [int(number) for number in re.findall(r"= (\d+)", text)]
 
     def run(self, name):
         self.cell(name)

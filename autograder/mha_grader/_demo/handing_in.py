@@ -10,8 +10,9 @@ from nbgrader.exchange import default as exchange
 
 from mha_grader._demo.students import Student
 from mha_grader._intake.collect.collecting import collect
-from mha_grader._model.course import QUIET, Course
+from mha_grader._model.course import Course
 from mha_grader._model.master import Master
+from mha_grader._printing import QUIET
 
 
 def through_download(course: Course, master: Master, students: list[Student]) -> None:

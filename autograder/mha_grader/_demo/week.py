@@ -15,10 +15,10 @@ from mha_grader._demo.students import Student, invented_class
 from mha_grader._handback.export.exporting import export
 from mha_grader._handback.feedback.folder import page_path
 from mha_grader._handback.report.writing import write_report
-from mha_grader._model.course import CONFIG_FILE, QUIET, Course
+from mha_grader._model.course import CONFIG_FILE, Course
 from mha_grader._model.master import Master
 from mha_grader._nbgrader.new_course import init_course
-from mha_grader._printing import jupyter_lab
+from mha_grader._printing import QUIET, jupyter_lab
 
 _DOWNLOAD = through_download, "a Blackboard download"
 _EXCHANGE = through_exchange, "nbgrader's exchange"

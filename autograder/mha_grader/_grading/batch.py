@@ -3,9 +3,9 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
@@ -21,6 +21,7 @@ from mha_grader._files import PACKAGE, write_atomically
 from mha_grader._grading.added import withhold_unseen
 from mha_grader._grading.autograded import Cell, banner, marker_cells, notebook_bytes
 from mha_grader._grading.choosing import choose_work
+from mha_grader._grading.personal import id_doubts, own_ids, typed_id
 from mha_grader._grading.reading import Unreadable
 from mha_grader._grading.running import Run
 from mha_grader._handback.feedback.writing import rewrite_pages
@@ -38,6 +39,7 @@ from mha_grader._model.outcome import (
 )
 from mha_grader._model.penalties import assign_penalties
 from mha_grader._model.questions import added_parts
+from mha_grader._model.record import Record
 from mha_grader._model.standing import Standing, standings
 from mha_grader._model.timestamps import read_stamp
 from mha_grader._sandbox.launcher import Launcher
@@ -125,7 +127,19 @@ class Batch:
         self._added = added_parts(gradebook, self._assignment)
         self._secret = course_secret(self._course.root, warn)
         self._digests = {"master": self.master.digest, "grader": self._grader_digest()}
+        self._id_doubts: dict[str, str] = {}
+        if self.master.session.course:
+            known = own_ids(gradebook, Record.read(self._course, self._assignment))
+            self._id_doubts = id_doubts(dict(self._typed_ids()), known)
         return writer
+
+    def _typed_ids(self) -> Iterator[tuple[str, str]]:
+        """The whole class's, since one id may be in two submissions. A blank one needs none."""
+        for student in self._course.students_in("submitted", self._assignment):
+            with suppress(Unreadable):
+                work = choose_work(self._folder(student), self.master, self._limits)
+                if work.answers:
+                    yield student, typed_id(work)
 
     def _is_current(
         self, student: str, scores: dict[str, float | None] | None, writer: GradeWriter
@@ -179,8 +193,10 @@ class Batch:
         except Unreadable as reason:
             outcome = Outcome(unreadable=str(reason), digests=digests)
             return outcome, marker_cells(self.master, outcome, None, {}, with_rubric)
-        run = Run(work, launcher, self._secret)
+        run = Run(work, launcher, self._secret, sender=student)
         outcome = replace(run.outcome(), digests=digests)
+        if doubt := self._id_doubts.get(student):
+            outcome.problems[doubt] = ""
         withhold_unseen(outcome, work, self._added)
         return outcome, marker_cells(self.master, outcome, work, run.cell_runs, with_rubric)
 
@@ -216,7 +232,9 @@ class Batch:
         return self._course.notebook("autograded", self._assignment, student)
 
     def _digests_for(self, student: str) -> dict[str, str]:
-        return self._digests | {"submission": folder_digest(self._folder(student))}
+        digests = self._digests | {"submission": folder_digest(self._folder(student))}
+        # A classmate's submission or a new roster can raise this doubt, or settle it.
+        return digests | ({"id": doubt} if (doubt := self._id_doubts.get(student)) else {})
 
     def _grader_digest(self) -> str:
         """Changes with anything besides the master that could change a score."""

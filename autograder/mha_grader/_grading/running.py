@@ -7,6 +7,7 @@ from itertools import zip_longest
 from mha_core._interface.checks import Exercise, Result, Verdict, Witness
 from mha_grader._grading.doubts import doubt
 from mha_grader._grading.looks import Definition, Look, counted
+from mha_grader._grading.personal import NO_ID, typed_id
 from mha_grader._grading.pieces import Piece
 from mha_grader._grading.work import Work
 from mha_grader._judging import declared_check, run_test_cell
@@ -25,8 +26,11 @@ class Run:
     reuse its name. `looks.py` says which judgement counts.
     """
 
-    def __init__(self, work: Work, launcher: Launcher, secret: bytes) -> None:
-        self._work, self._secret, self._session = work, secret, work.master.session
+    def __init__(self, work: Work, launcher: Launcher, secret: bytes, sender: str = "") -> None:
+        """In a personal test, a notebook that gives no id gets the numbers of its `sender`."""
+        self._work, self._secret = work, secret
+        self._session = work.master.session.for_student(typed_id(work) or sender)
+        self._values: dict[str, str] = {}
         self._tests = work.master.named(Role.TEST)
         self._looks: dict[Part, list[Look]] = {p: [] for p in work.master.parts if not p.written}
         self._definitions: dict[str, Definition] = {}
@@ -50,7 +54,12 @@ class Run:
     def outcome(self) -> Outcome:
         work = self._work
         problems = work.problems | self._problems
-        return Outcome(self._results, work.answers, work.blank, work.repairs, problems)
+        outcome = Outcome(self._results, work.answers, work.blank, work.repairs, problems)
+        if self._session.course:
+            outcome.numbers_of, outcome.values = self._session.student, self._values
+            if not self._session.student:
+                problems[NO_ID] = ""
+        return outcome
 
     def _run(self) -> None:
         code = self._work.code
@@ -112,6 +121,7 @@ class Run:
         if look.piece and look.piece.typed and look.result.verdict is not Verdict.UNANSWERED:
             self._work.take_as_answer(name, look.piece)
         self._results[part.id] = self._with_cell_error(name, look.result)
+        self._values |= {name: look.value} if look.value else {}
         if reason := doubt(name, look, looks, self._work, self.cell_runs):
             self._problems[reason] = name
 

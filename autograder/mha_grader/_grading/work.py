@@ -9,6 +9,7 @@ from mha_grader._grading.pieces import Piece, pieces_of, with_restored_cells
 from mha_grader._grading.reading import Cell
 from mha_grader._grading.writing import Writing, find_writing
 from mha_grader._model.master import Master, MasterCell, Role
+from mha_grader._release.sizes import size_calls
 
 __all__ = ["Piece", "Work"]
 
@@ -35,6 +36,15 @@ class Work:
             self._find_writing(cell)
         if any(_CONFLICT.search(piece.source) for piece in self.code):
             self.unread["a cell holds an unresolved merge conflict"] = ""
+        supplied_code = (m for m in matches if m.original and m.original.role is Role.SETUP)
+        if any(
+            size_calls(m.cell.source) != size_calls(m.original.source)
+            for m in supplied_code
+            if m.original
+        ):
+            self.unread[
+                "its first cell sets other sizes than the master's, as another release would"
+            ] = ""
 
         # The last receipt of each answer, unless the cell that it speaks of has changed since.
         saved = sorted((r for cell in cells for r in cell.receipts), key=lambda r: r.order)

@@ -14,6 +14,7 @@ from mha_grader._files import write_atomically
 from mha_grader._judging import key_of
 from mha_grader._model.course import Course
 from mha_grader._model.master import Master, MasterCell, Role
+from mha_grader._model.outcome import Outcome
 from mha_grader._printing import printable
 
 _MARK = "mha_key"  # in the metadata of a notebook that may be written over
@@ -26,6 +27,9 @@ def write_worked(course: Course, assignment: str, student: str, path: Path) -> s
     if master.session.course and not plain_id(student):
         raise InputError(f"Each student has their own numbers in {assignment}. Add --student ID.")
     _require_free(course, path)
+    # A student may have typed another of their ids, such as an address.
+    graded = Outcome.read(course.notebook("autograded", assignment, student)) if student else None
+    student = (graded and graded.numbers_of) or student
     notebook = worked_notebook(master, student)
     notebook.metadata[_MARK] = True
     write_atomically(path, f"{nbformat.writes(notebook)}\n".encode())

@@ -25,7 +25,6 @@ from mha_grader._model.configuration import CONFIG_FILE as CONFIG_FILE
 from mha_grader._model.configuration import load_config, shared_config
 from mha_grader._model.sharing import share, writing_for_the_group
 from mha_grader._model.stock_settings import translated
-from mha_grader._printing import QUIET as QUIET
 from mha_grader._secret import SECRET_FILE
 
 _LOCK_FILE = ".mha_lock"

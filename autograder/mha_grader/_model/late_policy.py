@@ -9,7 +9,8 @@ from nbgrader.plugins import LateSubmissionPlugin
 from nbgrader.preprocessors import AssignLatePenalties
 
 from mha_core import InputError
-from mha_grader._model.course import CONFIG_FILE, QUIET, Course
+from mha_grader._model.course import CONFIG_FILE, Course
+from mha_grader._printing import QUIET
 
 
 class LatePolicy:

@@ -39,6 +39,8 @@ class Outcome:
     problems: dict[str, str] = field(default_factory=dict)
     unreadable: str = ""  # why nothing could be graded
     digests: dict[str, str] = field(default_factory=dict)  # of the submission, master and grader
+    numbers_of: str = ""  # in a personal test, the id whose numbers it was graded with
+    values: dict[str, str] = field(default_factory=dict)  # of its keyed answers, as JSON
 
     @property
     def status(self) -> Status:

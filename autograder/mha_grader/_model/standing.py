@@ -1,6 +1,6 @@
 """Where each student stands now. Exports, feedback and the report all read this."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from nbgrader.api import Comment, Grade, Gradebook, Student, SubmittedNotebook
@@ -28,6 +28,8 @@ class PartScore:
     answer: str = ""
     comment: str = ""
     rescaled_from: float | None = None  # the maximum that the marker's score was out of
+    numbers: str = ""  # the student's own for this part, as Markdown
+    value: str = ""  # that was read from the answer, as JSON
 
 
 @dataclass
@@ -45,6 +47,7 @@ class Standing:
     seconds_late: float = 0
     penalty: float = 0
     submission_id: str = ""  # Formgrader's page is formgrader/submissions/<this>
+    numbers_of: str = ""  # in a personal test, the id whose numbers it was graded with
     history: list[Entry] = field(default_factory=list)  # of the markers' work, oldest first
     remarks: list[str] = field(default_factory=list)  # the entries that explain the present scores
 
@@ -94,6 +97,7 @@ def standings(course: Course, assignment: str) -> tuple[Master, list[Standing]]:
             else:
                 _fill(standing, outcome, grades[student], comments[student])
                 _judge(standing, outcome, notebooks[student], basis[student], grades[student])
+                _add_numbers(standing, outcome, master)
                 standing.seconds_late = late[student].seconds
                 standing.penalty = late[student].penalty or 0
         for student, reasons in holds(course, gradebook, assignment).items():
@@ -150,6 +154,22 @@ def _fill(
         _part_score(part, outcome, grades[part.id], comments.get(part.answer), latest.get(part.id))
         for part in (blank.part for blank in standing.parts)
     ]
+
+
+def _add_numbers(standing: Standing, outcome: Outcome, master: Master) -> None:
+    if outcome.numbers_of:
+        standing.numbers_of, session = (
+            outcome.numbers_of,
+            master.session.for_student(outcome.numbers_of),
+        )
+        standing.parts = [
+            replace(
+                s,
+                numbers=session.statement(s.part.answer),
+                value=outcome.values.get(s.part.answer, ""),
+            )
+            for s in standing.parts
+        ]
 
 
 def _part_score(

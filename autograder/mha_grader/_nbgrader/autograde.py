@@ -12,6 +12,7 @@ from nbconvert.exporters import NotebookExporter
 from nbgrader.converters import Autograde, NbGraderException
 
 from mha_grader._grading.batch import Batch, Row
+from mha_grader._grading.verifying import require_sound
 from mha_grader._model.conversion import selects
 from mha_grader._model.course import Course
 from mha_grader._model.outcome import Status
@@ -33,6 +34,7 @@ class AutogradeExporter(NotebookExporter):
 
     def _grade(self, course: Course, assignment: str) -> None:
         converter, submitted = self._converter, course.students_in("submitted", assignment)
+        require_sound(course, assignment, f"mha-grade autograde {assignment}")
         batch = Batch(course, assignment)
         for row in batch.grade(batch.selected(submitted), warn=converter.log.warning):
             self._log_row(row)

@@ -1,8 +1,7 @@
 """Let `nbgrader generate_assignment` add and remove questions after grading has begun."""
 
-from typing import Any, cast
+from typing import Any
 
-from nbconvert.preprocessors import Preprocessor
 from nbformat import NotebookNode
 from nbgrader import utils
 from nbgrader.api import Gradebook, MissingEntry, Notebook, SourceCell
@@ -12,29 +11,9 @@ from mha_grader._model.course import Course
 from mha_grader._model.questions import align
 
 
-class UseOurSaveCells(Preprocessor):
-    """Puts our step in the place of SaveCells, in whatever list of steps the course has set.
-
-    An exporter builds its own preprocessors before the converter hands it that list.
-    """
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        converter = cast(Any, self.parent).parent
-        stock = SaveCells, "nbgrader.preprocessors.SaveCells"
-        converter.preprocessors = [
-            SaveChangedCells if step in stock else step for step in converter.preprocessors
-        ]
-
-    def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
-        return nb, resources
-
-
 class SaveChangedCells(SaveCells):  # type: ignore[misc]
     def preprocess(self, nb: NotebookNode, resources: Any) -> Any:
-        # Our exporter makes the converter a step's parent, and nbconvert's makes itself that.
-        converter = self.parent if hasattr(self.parent, "coursedir") else self.parent.parent
-        course = Course(converter.coursedir, self.config)
+        course = Course(self.parent.coursedir, self.config)
         assignment, name = resources["nbgrader"]["assignment"], resources["nbgrader"]["notebook"]
         if name == assignment and course.is_ours(assignment):
             _make_room(course, assignment, nb.cells)

@@ -4,18 +4,20 @@ import logging
 import shutil
 from pathlib import Path
 
+import nbformat
 from nbgrader.converters import GenerateAssignment
 from nbgrader.utils import capture_log
 
 from mha_core import InputError
 from mha_grader._files import MASTERS
 from mha_grader._model.course import CONFIG_FILE, Course, put_scripts_on_path
+from mha_grader._release.personal import personal_master
 from mha_grader._secret import course_secret
 
 _LOG = logging.Logger("mha_grader.init", logging.ERROR)
 
 
-def init_course(folder: Path) -> Course:
+def init_course(folder: Path, personal: bool = False) -> Course:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(
             f"{folder} already exists and is not an empty folder, so nothing was changed. "
@@ -29,12 +31,15 @@ def init_course(folder: Path) -> Course:
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(Path(__file__).with_name("nbgrader_config.template"), folder / CONFIG_FILE)
     (folder / "exchange").mkdir()
-    course_secret(folder, warn=_LOG.debug)
+    secret = course_secret(folder, warn=_LOG.debug)
     put_scripts_on_path()
     for assignment, master in MASTERS.items():
         course = Course.open(folder)
         course.folder("source", assignment).mkdir(parents=True)
         shutil.copyfile(master, course.notebook("source", assignment))
+        if personal and assignment == "selftest":
+            notebook = personal_master(nbformat.read(master, as_version=4), secret)
+            nbformat.write(notebook, course.notebook("source", assignment))
         course.coursedir.assignment_id = assignment
         made = capture_log(GenerateAssignment(course.coursedir, config=course.config, log=_LOG))
         if not made["success"]:

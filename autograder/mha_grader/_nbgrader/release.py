@@ -6,9 +6,11 @@ from typing import Any, cast
 from nbconvert.exporters import NotebookExporter
 from nbformat import NotebookNode
 from nbgrader.converters import NbGraderException
+from nbgrader.preprocessors import SaveCells
 
 from mha_core import InputError
 from mha_grader._model.master import Master
+from mha_grader._nbgrader.cells import SaveChangedCells
 from mha_grader._release.pipeline import release_and_save
 
 
@@ -16,6 +18,10 @@ class ReleaseExporter(NotebookExporter):
     def __init__(self, **kwargs: Any) -> None:
         self._converter = cast(Any, kwargs["parent"])
         super().__init__(**kwargs)
+        stock = SaveCells, "nbgrader.preprocessors.SaveCells"
+        self._converter.preprocessors = [
+            SaveChangedCells if step in stock else step for step in self._converter.preprocessors
+        ]
         # nbgrader deletes the last release before it converts, so a fault must be found now.
         for notebooks in self._converter.assignments.values():
             for path in map(Path, notebooks):

@@ -44,6 +44,12 @@ def read_sizes(notebook: NotebookNode) -> Session:
     return session
 
 
+def size_calls(source: str) -> list[str]:
+    """A cell's calls that decide its sizes, without their spacing."""
+    calls = re.findall(_CALL.pattern + r"([^\n]*(?:\n[ )][^\n]*)*)", source, re.MULTILINE)
+    return ["".join(re.sub("#.*", "", call).split()) for call in calls]
+
+
 def apply_sizes(notebook: NotebookNode, session: Session) -> None:
     """Swap the chapter's wording for that of these sizes, and fill in each `{{ f.d }}`."""
     swaps = {

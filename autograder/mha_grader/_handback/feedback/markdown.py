@@ -23,13 +23,14 @@ def released_prompts(master: Master) -> dict[str, Markup]:
             text = f"{text}\n\n{cell.released.source}" if running else cell.released.source
         running = is_text
         if cell.name in graded:
-            prompts[cell.name], text = Markup(prose_html(text)), ""
+            prompts[cell.name], text = prose_html(text), ""
     return prompts
 
 
-def prose_html(text: str) -> str:
+@lru_cache(maxsize=1024)
+def prose_html(text: str) -> Markup:
     """Markdown from a master."""
-    return _OfflineRenderer(escape=False).html(text)
+    return Markup(_OfflineRenderer(escape=False).html(text))
 
 
 @lru_cache(maxsize=1024)  # markers paste the same comment

@@ -11,7 +11,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from mha_grader._handback.feedback.markdown import comment_html, released_prompts
+from mha_grader._handback.feedback.markdown import comment_html, prose_html, released_prompts
 from mha_grader._handback.pages import render
 from mha_grader._handback.pages.mistakes import shared_mistakes
 from mha_grader._model.master import Master
@@ -42,6 +42,7 @@ class FeedbackPages:
             prompts=self._prompts,
             answer=_answer,
             comment=comment_html,
+            prose=prose_html,
             Status=Status,
         )
 

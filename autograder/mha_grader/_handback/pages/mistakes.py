@@ -24,10 +24,13 @@ class SharedMistake:
         return [part for part, _ in Counter(score.part for score in self.scores).most_common()]
 
     @property
-    def example(self) -> str:
+    def clearest(self) -> PartScore:
         """An answer with this mistake, as free of other mistakes and as short as can be found."""
-        score = min(self.scores, key=lambda s: (len(_mistakes_in(s)), len(s.answer)))
-        return _without_layout(score.answer)
+        return min(self.scores, key=lambda s: (len(_mistakes_in(s)), len(s.answer)))
+
+    @property
+    def example(self) -> str:
+        return _without_layout(self.clearest.answer)
 
 
 @dataclass
@@ -82,7 +85,8 @@ def unexplained_answers(standings: list[Standing]) -> list[SharedAnswer]:
             result = score.result
             if not result or result.mistakes or result.verdict is Verdict.UNANSWERED:
                 continue
-            if _stands(score) and (answer := _without_layout(score.answer)):
+            # With personal numbers, equal answers are answers to different questions.
+            if _stands(score) and not score.numbers and (answer := _without_layout(score.answer)):
                 shared = found.setdefault((score.part.id, answer), SharedAnswer(score.part, answer))
                 shared.students.append(standing)
     repeated = (shared for shared in found.values() if len(shared.students) > 1)

@@ -2,8 +2,10 @@
 
 from datetime import UTC, datetime
 
+from mha_grader._handback.feedback.markdown import prose_html
 from mha_grader._handback.pages import mistakes, render
 from mha_grader._handback.report import scores
+from mha_grader._handback.report.borrowed import borrowed_answers
 from mha_grader._handback.report.queue import queue
 from mha_grader._model.master import Master
 from mha_grader._model.record import Record
@@ -31,5 +33,7 @@ def report_page(
         has_written=any(part.written for part in master.parts),
         final=scores.final_grades(master, standings),
         automatic=scores.automatic_points(master, standings),
+        borrowed=borrowed_answers(master, standings),
+        prose=prose_html,
         queue=queue(standings, record),
     )

@@ -34,7 +34,7 @@ class Rubric:
         boxes = [
             widgets.Checkbox(
                 n in (self.ticks or ()),
-                description=f"Point {n + 1}: my answer does this",
+                description="My answer earns this",
                 indent=False,
             )
             for n in range(len(self._items))

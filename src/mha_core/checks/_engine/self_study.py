@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
+from textwrap import indent
 from typing import Any, Self
 
 from numpy.random import default_rng
@@ -37,12 +38,21 @@ class SelfStudy:
 
     def result(self, name: str, workspace: Workspace, session: Session) -> Result | None:
         """The verdict that the grader would give, or None for an answer that has no key here."""
-        keys = keyed_exercises(import_module(KEYS_PACKAGE), session)
-        key = self._own_check(name, session) or keys.get(name)
-        # An instructor's own check of that name has taken the built-in one's place.
-        if key is None or (name in session.recorded and key is keys.get(name)):
-            return None
-        return key.grade(name, workspace, Secrets(default_rng(0), keys))
+        key, keys = self._key(name, session), keyed_exercises(import_module(KEYS_PACKAGE), session)
+        return key and key.grade(name, workspace, Secrets(default_rng(0), keys))
+
+    def solution(self, name: str, session: Session) -> str:
+        """The worked solution, as a message."""
+        source, key = self.answers.get(name, {}).get("solution", ""), self._key(name, session)
+        value = f"\n\nThat gives `{key.solution()!r}`." if source and key and key.keyed else ""
+        return indent(source, "    ", lambda line: True) + value
+
+    def _key(self, name: str, session: Session) -> Exercise | None:
+        own = self._own_check(name, session)
+        # A recording shows that an instructor's check has taken the place of any built-in one.
+        if own or name in session.recorded:
+            return own
+        return keyed_exercises(import_module(KEYS_PACKAGE), session).get(name)
 
     def _own_check(self, name: str, session: Session) -> Exercise | None:
         declared = import_module(KEYS_PACKAGE).declared

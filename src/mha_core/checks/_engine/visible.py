@@ -4,7 +4,6 @@ import copy
 import os
 import sys
 from dataclasses import dataclass
-from textwrap import indent
 from typing import Any
 
 from mha_core._validation import InputError
@@ -59,11 +58,10 @@ def finding(name: str, workspace: Workspace, session: Session, study: SelfStudy 
     return Finding(visible_result(name, workspace, session), bool(exercise and not exercise.keyed))
 
 
-def _worked_solution(name: str, result: Result, keyed: bool, study: SelfStudy) -> str:
-    """The solution, once there is a real attempt: a value that can be read, or some code."""
+def _is_attempt(result: Result, keyed: bool) -> bool:
+    """Whether there is a value that can be read, or some code."""
     untried = (Verdict.UNANSWERED, Verdict.MALFORMED) if keyed else (Verdict.UNANSWERED,)
-    source = "" if result.verdict in untried else study.answers.get(name, {}).get("solution", "")
-    return indent(source, "    ", lambda line: True)
+    return result.verdict not in untried
 
 
 def check(name: str, *, recorded: str = "") -> NoCredit | None:
@@ -84,7 +82,7 @@ def check(name: str, *, recorded: str = "") -> NoCredit | None:
         found = finding(name, witness, session, study := SelfStudy.here())
     result, (mark, words, colour), exercise = found.result, found.look, session.exercise(name)
     keyed = bool(exercise and exercise.keyed)
-    solution = _worked_solution(name, result, keyed, study) if study else ""
+    solution = study.solution(name, session) if study and _is_attempt(result, keyed) else ""
     card = Card(f"{mark} {name}: {words}", result.message, colour, solution)
     show_card(card, witness.receipt(name, result, keyed=keyed))
     if result.verdict is Verdict.RIGHT:
