@@ -131,6 +131,7 @@ def test_key_writes_values_for_the_id_that_was_typed_and_overwrites_nothing_else
         cells = answer_cells(nbformat.read(path, 4))
         assert cells["student_id"].source == 'student_id = "e.einsum@example.edu"'
         assert not [name for name in KEYED if "sizes" in cells[name].source]
+        assert "This model has" in path.read_text(encoding="utf-8")
         assert "MARK SCHEME" not in path.read_text(encoding="utf-8")
         assert main(["score", str(path)]) == 0
         assert "36 of 36 automatic points (graded)" in capsys.readouterr().out
@@ -141,6 +142,14 @@ def test_key_writes_values_for_the_id_that_was_typed_and_overwrites_nothing_else
         }.items():
             assert main(["key", "selftest", *arguments.split()]) == 1
             assert words in capsys.readouterr().err
+
+
+def test_two_courses_give_one_id_different_numbers(course, tmp_path):
+    sizes = [
+        Master(one.notebook("source", "selftest")).session.for_student("ada").sizes_of("e")
+        for one in (course, init_course(tmp_path, personal=True))
+    ]
+    assert sizes[0] != sizes[1]
 
 
 def test_stock_nbgrader_grades_each_notebook_by_its_id(course, tmp_path, monkeypatch):

@@ -1,12 +1,12 @@
 """A worked notebook: the release with every answer filled in, for one student's numbers."""
 
 import copy
+import json
 import re
 from pathlib import Path
-from pprint import pformat
 
 import nbformat
-from nbformat import NotebookNode
+from nbformat import NotebookNode, v4
 
 from mha_core import InputError
 from mha_core._interface.checks import STUDENT_ID, Session, plain_id
@@ -55,6 +55,8 @@ def worked_notebook(master: Master, student: str = "") -> NotebookNode:
     for original, cell in zip(master.cells, notebook.cells, strict=True):
         if original.name == STUDENT_ID and session.course:
             cell.source = f"{STUDENT_ID} = {_python(session.student)}"
+        elif statement := session.statement(original.name.partition("numbers_")[2]):
+            cell.outputs = [v4.new_output("display_data", {"text/markdown": statement})]
         elif original.role in (Role.ANSWER, Role.WRITTEN):
             cell.source = _worked(original, tests.get(original.name), session)
     return notebook
@@ -71,5 +73,10 @@ def _worked(answer: MasterCell, test: MasterCell | None, session: Session) -> st
 
 
 def _python(value: object) -> str:
-    text = pformat(value, width=88, sort_dicts=False, underscore_numbers=True)
-    return text if '"' in text else text.replace("'", '"')
+    """The value as code, with a line for each entry of a long dict."""
+    if isinstance(value, dict):
+        entries = [f"{_python(name)}: {_python(item)}" for name, item in value.items()]
+        line = "{" + ", ".join(entries) + "}"
+        return line if len(line) < 88 else "{\n" + "".join(f"    {e},\n" for e in entries) + "}"
+    is_long = isinstance(value, int) and value > 9999
+    return f"{value:_}" if is_long else json.dumps(value, ensure_ascii=False)

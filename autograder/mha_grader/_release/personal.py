@@ -29,10 +29,12 @@ def personal_master(master: NotebookNode, secret: bytes) -> NotebookNode:
                 _cell("code", STUDENT_ID, is_answer=True),
             ]
     for cell in notebook.cells:
-        cell.source = text["cells"].get(cell.id, cell.source).strip().replace("COURSE_SEED", seed)
+        cell.source = text["cells"].get(cell.id, cell.source).strip()
         for old, new in text["edits"].get(cell.id, ()):
             assert old in cell.source, f"{cell.id} no longer says {old!r}"
-            cell.source = cell.source.replace(old, new)
+            cell.source = cell.source.replace(
+                old, new.format(seed=seed) if cell.id == "imports" else new
+            )
         if cell.id in text["stubs"]:
             cell.metadata.setdefault("mha", {})["stub"] = text["stubs"][cell.id].strip()
         if cell.id in text["titles"]:
