@@ -153,6 +153,10 @@ def not_their_machine():
         "wrong, and blocked": Row(
             with_cell(selftest(d_stream=WRONG_STREAM), lacking), {"d_stream"}, "not_installed_here"
         ),
+        "blank, and blocked": Row(with_cell(blank("selftest"), lacking), None),
+        "blank, and answered in a file": Row(
+            with_cell(blank("selftest"), "%run answers.py", "end"), None, "answers.py"
+        ),
         "wrong, and only installs": Row(
             with_cell(selftest(d_stream=WRONG_STREAM), "%pip install einops\n!ls"), {"d_stream"}
         ),
@@ -268,6 +272,15 @@ def test_an_untouched_notebook_of_any_release_is_untouched(change, tmp_path, lau
     assert (outcome.answers, outcome.problems) == ({}, {})
     assert outcome.blank == ["c_explain", "d_explain"]
     assert not any(result.credit for result in outcome.results.values())
+
+
+def test_a_cells_error_quotes_no_secret_input(tmp_path, launcher):
+    keeping = "kept = []" + SOFTMAX.format("kept.append(x)")
+    notebook = solved(
+        "implement", softmax=keeping, gqa="raise ValueError(kept[0])\ndef gqa(): pass"
+    )
+    message = graded(notebook, "implement", tmp_path, launcher).results["test_gqa"].message
+    assert message == "The cell that defines gqa raised ValueError."
 
 
 def test_a_hang_at_a_check_leaves_the_rest_of_its_cell_to_run(tmp_path, launcher):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +15,7 @@ from mha_grader._grading.work import Work
 from mha_grader._sandbox.outputs import CellRun
 
 _NOISE = 1e-6  # between two machines' floating point
+_SETS_ANY_NAME = re.compile(r"import +\*|%run\b|%load\b|\bexec\(")
 
 
 def doubt(
@@ -25,12 +27,16 @@ def doubt(
     reasons.append(_checked_again(name, look, looks))
     if look.result.credit < 1:
         reasons += [_better_elsewhere(name, look, looks), _passed_over(name, look, work, runs)]
-        if receipt and _confirms(receipt, look):
+        is_blank = name not in work.answers and look.result.verdict is Verdict.UNANSWERED
+        if is_blank or (receipt and _confirms(receipt, look)):
             # It was as wrong for the student, so only another definition could have helped.
-            others = (p for p in runs if p is not look.piece and name in bound_names(p.source))
-            runs = {piece: runs[piece] for piece in others}
+            runs = {p: run for p, run in runs.items() if p is not look.piece and _may_set(p, name)}
         reasons.append(_blocked(name, look, runs))
     return " ".join(filter(None, reasons))
+
+
+def _may_set(piece: Piece, name: str) -> bool:
+    return name in bound_names(piece.source) or bool(_SETS_ANY_NAME.search(piece.source))
 
 
 def _against_receipt(name: str, receipt: Receipt, look: Look, looks: list[Look]) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 
-from mha_core._interface.checks import Exercise, Result, Verdict, Witness
+from mha_core._interface.checks import Exercise, Result, Verdict, Witness, without_data
 from mha_grader._grading.doubts import doubt
 from mha_grader._grading.looks import Definition, Look, counted
 from mha_grader._grading.personal import NO_ID, typed_id
@@ -126,10 +126,14 @@ class Run:
             self._problems[reason] = name
 
     def _with_cell_error(self, name: str, result: Result) -> Result:
-        definition = self._work.definitions.get(name)
-        error = self.cell_runs[definition].error if definition in self.cell_runs else ""
-        if result.credit == 1 or not error or "NotImplementedError" in error:
+        piece = self._work.definitions.get(name)
+        run = self.cell_runs.get(piece) if piece else None
+        if result.credit == 1 or not run or not run.error or "NotImplementedError" in run.error:
             return result
+        error = run.error
+        if run.statement >= 0 and error.startswith("raised "):
+            # Code that ran may have kept a secret input, and the student will read this.
+            error = f"raised {without_data(error.removeprefix('raised '), ())}"
         cause = f"The cell that defines {name} {error.rstrip('.')}."
         if result.verdict is Verdict.UNANSWERED:
             return Result(Verdict.MALFORMED, 0.0, cause)

@@ -12,7 +12,7 @@ _PNG = re.compile(r"iVBORw0KGgo[A-Za-z0-9+/=\n]{0,2000000}")
 class CellRun:
     outputs: list[dict[str, Any]] = field(default_factory=list)
     error: str = ""  # such as "raised NameError: ..." or "ran past the time limit of 20 s"
-    statement: int = 0  # the last one that began
+    statement: int = -1  # the last one that began
     bound: dict[str, int] = field(default_factory=dict)  # by answer: the last statement to set it
     blocked: str = ""  # how the first statement ended that only the student's machine can run
     stopped: str = ""  # how the first statement ended that passed a limit, or crashed
@@ -21,7 +21,7 @@ class CellRun:
         text = str(message.get("text", ""))
         match str(message.get("kind")):
             case "statement" if type(message.get("number")) is int:
-                self.statement = message["number"]
+                self.statement = max(message["number"], 0)
             case "bound":
                 self.bound[str(message.get("name"))] = self.statement
             case "blocked":

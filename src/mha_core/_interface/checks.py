@@ -10,6 +10,7 @@ from mha_core.checks._engine.recording import pack, unpack
 from mha_core.checks._engine.result import Mistake, Result, Verdict
 from mha_core.checks._engine.self_study import CONTENTS, KEYS_PACKAGE
 from mha_core.checks._engine.session import STUDENT_ID, Session, plain_id
+from mha_core.checks._engine.workspace.discreet import without_data
 from mha_core.checks._engine.workspace.local import LocalWorkspace, notebook_workspace
 from mha_core.checks._engine.workspace.plain import from_json, to_json
 from mha_core.checks._engine.workspace.protocol import Reply, Workspace
@@ -46,4 +47,5 @@ __all__ = [
     "source_digest",
     "to_json",
     "unpack",
+    "without_data",
 ]
