@@ -20,6 +20,7 @@ _COMMANDS = (
     "extend",
     "remove",
     "autograde",
+    "choose",
     "feedback",
     "export",
     "report",

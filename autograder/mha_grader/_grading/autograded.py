@@ -38,7 +38,7 @@ def marker_cells(
         elif not piece.is_code and not piece.fills:
             own[piece.place].append(_markdown(_inert(piece.source)))
 
-    cells = own[-1]
+    cells = [*map(_difference, work.differences if work else []), *own[-1]]
     for place, original in enumerate(master.cells):
         cell = dict(original.released)
         if original.role is Role.ANSWER and original.name in definitions:
@@ -48,6 +48,8 @@ def marker_cells(
         elif original.role is Role.TEST:
             cell["outputs"] = _test_outputs(master, original, outcome)
         cells.append(cell)
+        if work and (writing := work.writings.get(original.name)):
+            cells += [_picture(name, picture) for name, picture in writing.pictures.items()]
         if with_rubric and original.released.cell_type == "markdown" and original.rubric:
             cells.append(_markdown(f"**Rubric** (for the marker only)\n\n{original.rubric}"))
         cells += own[place]
@@ -100,6 +102,21 @@ def _test_outputs(master: Master, test: MasterCell, outcome: Outcome) -> list[di
         {"output_type": "stream", "name": "stdout", "text": message},
         {"output_type": "execute_result", "data": score, "metadata": {}, "execution_count": None},
     ]
+
+
+def _difference(diff: str) -> Cell:
+    return _shown("Two copies differ", {"output_type": "stream", "name": "stdout", "text": diff})
+
+
+def _picture(name: str, picture: dict[str, str]) -> Cell:
+    output = {"output_type": "display_data", "data": picture, "metadata": {}}
+    return _shown(f"Pasted picture {name}", output)
+
+
+def _shown(title: str, output: dict[str, Any]) -> Cell:
+    """As a code cell's output, which every viewer shows and none reads as HTML."""
+    blank: Cell = {"cell_type": "code", "metadata": {}, "execution_count": None}
+    return blank | {"source": f"# {title}", "outputs": [output]}
 
 
 def _inert(markdown: str) -> str:

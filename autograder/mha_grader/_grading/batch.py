@@ -21,9 +21,11 @@ from mha_grader._files import PACKAGE, write_atomically
 from mha_grader._grading.added import withhold_unseen
 from mha_grader._grading.autograded import Cell, banner, marker_cells, notebook_bytes
 from mha_grader._grading.choosing import choose_work
+from mha_grader._grading.copies import Choices
 from mha_grader._grading.personal import id_doubts, own_ids, typed_id
 from mha_grader._grading.reading import Unreadable
 from mha_grader._grading.running import Run
+from mha_grader._grading.work import Work
 from mha_grader._handback.feedback.writing import rewrite_pages
 from mha_grader._model.conversion import Conversion, file_mode
 from mha_grader._model.course import Course
@@ -124,6 +126,7 @@ class Batch:
                 f"To update the release too, run `nbgrader generate_assignment {self._assignment} "
                 "--force`."
             )
+        self._choices = Choices(self._course, self._assignment)
         self._added = added_parts(gradebook, self._assignment)
         self._secret = course_secret(self._course.root, warn)
         self._digests = {"master": self.master.digest, "grader": self._grader_digest()}
@@ -137,7 +140,7 @@ class Batch:
         """The whole class's, since one id may be in two submissions. A blank one needs none."""
         for student in self._course.students_in("submitted", self._assignment):
             with suppress(Unreadable):
-                work = choose_work(self._folder(student), self.master, self._limits)
+                work = self._work(student)
                 if work.answers:
                     yield student, typed_id(work)
 
@@ -189,7 +192,7 @@ class Batch:
     def _outcome_and_cells(self, student: str, launcher: Launcher) -> tuple[Outcome, list[Cell]]:
         digests, with_rubric = self._digests_for(student), self._course.has_safe_feedback
         try:
-            work = choose_work(self._folder(student), self.master, self._limits)
+            work = self._work(student)
         except Unreadable as reason:
             outcome = Outcome(unreadable=str(reason), digests=digests)
             return outcome, marker_cells(self.master, outcome, None, {}, with_rubric)
@@ -225,6 +228,10 @@ class Batch:
         copy.unlink(missing_ok=True)
         return None
 
+    def _work(self, student: str) -> Work:
+        folder = self._folder(student)
+        return choose_work(folder, self.master, self._limits, self._choices.of(folder))
+
     def _folder(self, student: str) -> Path:
         return self._course.folder("submitted", self._assignment, student)
 
@@ -232,7 +239,9 @@ class Batch:
         return self._course.notebook("autograded", self._assignment, student)
 
     def _digests_for(self, student: str) -> dict[str, str]:
-        digests = self._digests | {"submission": folder_digest(self._folder(student))}
+        folder = self._folder(student)
+        digests = self._digests | {"submission": folder_digest(folder)}
+        digests |= {"copy": name} if (name := self._choices.of(folder)) else {}
         # A classmate's submission or a new roster can raise this doubt, or settle it.
         return digests | ({"id": doubt} if (doubt := self._id_doubts.get(student)) else {})
 

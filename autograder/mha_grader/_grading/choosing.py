@@ -1,10 +1,10 @@
 """Find the notebook to grade among a student's files, by its content and not its name."""
 
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from mha_grader._files import MASTERS
+from mha_grader._grading.copies import differences
 from mha_grader._grading.reading import Unreadable, plain_text, read_notebook
 from mha_grader._grading.work import Work
 from mha_grader._model.master import Master
@@ -22,12 +22,6 @@ _BOOKKEEPING = (TIMESTAMP_FILE, EXCHANGE_SECRET_FILE, PLACEHOLDER_FILE)
 
 class _OtherNotebook(Unreadable):
     """Readable, and plainly not this assignment."""
-
-
-@dataclass
-class _Candidate:
-    name: str
-    work: Work
 
 
 @cache
@@ -50,37 +44,31 @@ def read_work(path: Path, master: Master, limits: Limits) -> Work:
     return work
 
 
-def choose_work(folder: Path, master: Master, limits: Limits) -> Work:
-    """The fullest copy of the assignment. Raises Unreadable with whole sentences."""
-    files = _files(folder)
-    candidates, refused, damaged = [], {}, []
-    for name, path in files.items():
-        try:
-            candidates.append(_Candidate(name, read_work(path, master, limits)))
-        except Unreadable as reason:
-            refused[name] = f"{name} {reason}."
-            if ".ipynb" in name.lower() and not isinstance(reason, _OtherNotebook):
-                damaged.append(refused[name])
-    if not candidates:
-        raise Unreadable(" ".join(list(refused.values())[:5]) or "The submission holds no files.")
-
+def choose_work(folder: Path, master: Master, limits: Limits, chosen: str = "") -> Work:
+    """The copy that a marker has `chosen`, or the fullest. Raises Unreadable with sentences."""
+    copies, refused = read_copies(folder, master, limits)
     expected = f"{master.assignment}.ipynb"
-    chosen = max(
-        candidates,
-        key=lambda c: (c.work.resemblance >= _SURELY, len(c.work.answers), c.name == expected),
-    )
-    work = chosen.work
-    if chosen.name != expected:
-        work.repairs.append(f"The notebook was handed in as {chosen.name}, not {expected}.")
-    for other in candidates:
-        if other is not chosen:
-            work.repairs.append(
-                f"{chosen.name} ({len(work.answers)} answers) was graded, "
-                f"not {other.name} ({len(other.work.answers)})."
-            )
-            differs = not other.work.answers.items() <= work.answers.items()
-            if differs and other.work.resemblance >= _SURELY:
-                work.problems[f"{chosen.name} and {other.name} hold different answers."] = ""
+
+    def rank(name: str) -> tuple[bool, bool, int, bool]:
+        work = copies[name]
+        return name == chosen, work.resemblance >= _SURELY, len(work.answers), name == expected
+
+    best = max(copies, key=rank)
+    work = copies.pop(best)
+    if best != expected:
+        work.repairs.append(f"The notebook was handed in as {best}, not {expected}.")
+    for name, other in copies.items():
+        graded = "was chosen by a marker" if best == chosen else "was graded"
+        work.repairs.append(
+            f"{best} ({len(work.answers)} answers) {graded}, not {name} ({len(other.answers)})."
+        )
+        if other.resemblance >= _SURELY and best != chosen:
+            _compare(work, other, best, name)
+    damaged = [
+        f"{name} {reason}."
+        for name, reason in refused.items()
+        if ".ipynb" in name.lower() and not isinstance(reason, _OtherNotebook)
+    ]
     if refused:
         work.repairs.append(f"Other files were ignored: {listing(list(refused), 10)}.")
     if documents := [name for name in refused if Path(name).suffix.lower() in _DOCUMENTS]:
@@ -88,6 +76,38 @@ def choose_work(folder: Path, master: Master, limits: Limits) -> Work:
     if damaged and (expected in refused or len(work.answers) < len(master.parts)):
         work.problems[f"The student may have meant another file: {damaged[0]}"] = ""
     return work
+
+
+def read_copies(
+    folder: Path, master: Master, limits: Limits
+) -> tuple[dict[str, Work], dict[str, Unreadable]]:
+    """By file name: each copy of the assignment, and why each other file is none."""
+    copies, refused = {}, {}
+    for name, path in _files(folder).items():
+        try:
+            copies[name] = read_work(path, master, limits)
+        except Unreadable as reason:
+            refused[name] = reason
+    if not copies:
+        reasons = [f"{name} {reason}." for name, reason in refused.items()]
+        raise Unreadable(" ".join(reasons[:5]) or "The submission holds no files.")
+    return copies, refused
+
+
+def _compare(work: Work, other: Work, name: str, other_name: str) -> None:
+    choose = f"`mha-grade choose {work.master.assignment} STUDENT`"
+    if differing := [a for a, text in other.answers.items() if work.answers.get(a) != text]:
+        reason = f"{name} and {other_name} hold different answers to {listing(differing, 5)}."
+        work.problems[f"{reason} Compare them and choose with {choose}."] = ""
+    elif _own_code(other) - _own_code(work):
+        work.unread[f"{other_name} holds other code, which was not run: see {choose}"] = ""
+    else:
+        return
+    work.differences += differences(work, other, name, other_name)
+
+
+def _own_code(work: Work) -> set[str]:
+    return {piece.source for piece in work.pieces if piece.is_code and not piece.fills}
 
 
 def _files(folder: Path) -> dict[str, Path]:

@@ -23,7 +23,7 @@ _OTHER_KINDS = {
 }
 _SCHEMA_VERSION = 3
 _MARKER = re.compile(r"^(<{7}|\|{7}|={7}|>{7})(?: .*)?\r?$\n?", re.MULTILINE)
-_PICTURE_KINDS = ("image/png", "image/jpeg", "image/gif", "image/webp")  # none can hold a script
+_PICTURE_KINDS = ("image/png", "image/jpeg")  # Formgrader shows these, and they hold no script
 _BASE64 = re.compile(r"[A-Za-z0-9+/=]+")
 
 

@@ -30,6 +30,7 @@ class Work:
         self.answers: dict[str, str] = {}  # of the questions attempted
         self.writings: dict[str, Writing] = {}
         self.blank: list[str] = []
+        self.differences: list[str] = []  # from other copies that were handed in, as diffs
         for cell in master.named(Role.ANSWER).values():
             self._find_code(cell)
         for cell in master.named(Role.WRITTEN).values():

@@ -1,0 +1,62 @@
+"""Several copies of an assignment in one submission: how they differ, and which one counts."""
+
+import json
+from difflib import unified_diff
+from pathlib import Path
+
+from mha_core import InputError
+from mha_grader._files import write_atomically
+from mha_grader._grading.work import Work
+from mha_grader._model.course import Course
+from mha_grader._model.outcome import EXCHANGE_SECRET_FILE, TIMESTAMP_FILE, folder_digest
+
+_OWN_CELLS = "the student's other code"
+_MOST_LINES = 500  # of one answer; comparing takes quadratic time
+
+
+class Choices:
+    """The markers' choices. Each belongs to one set of files, so a resubmission ends it."""
+
+    def __init__(self, course: Course, assignment: str) -> None:
+        self._path = course.root / "chosen" / f"{assignment}.json"
+        try:
+            self._names: dict[str, str] = dict(json.loads(self._path.read_bytes()))
+        except FileNotFoundError:
+            self._names = {}
+        except (ValueError, TypeError):
+            raise InputError(
+                f"{self._path} is damaged. Restore it, or delete it and choose the copies again."
+            ) from None
+
+    def of(self, folder: Path) -> str:
+        """The name of the copy that was chosen in this submission, or ""."""
+        return self._names.get(_digest(folder), "") if self._names else ""
+
+    def make(self, folder: Path, name: str) -> None:
+        self._names[_digest(folder)] = name
+        write_atomically(self._path, json.dumps(self._names, indent=1).encode())
+
+
+def differences(work: Work, other: Work, name: str, other_name: str) -> list[str]:
+    """A unified diff for each answer in which two copies differ."""
+    ours, theirs = _texts(work), _texts(other)
+    diffs = (
+        unified_diff(
+            ours.get(answer, "").splitlines()[:_MOST_LINES],
+            theirs.get(answer, "").splitlines()[:_MOST_LINES],
+            f"{answer} in {name}",
+            f"{answer} in {other_name}",
+            lineterm="",
+        )
+        for answer in ours | theirs
+    )
+    return list(filter(None, map("\n".join, diffs)))
+
+
+def _texts(work: Work) -> dict[str, str]:
+    own = (p.typed for p in work.pieces if p.is_code and p not in work.definitions.values())
+    return work.answers | {_OWN_CELLS: "\n".join(own)}
+
+
+def _digest(folder: Path) -> str:
+    return folder_digest(folder, without=(TIMESTAMP_FILE, EXCHANGE_SECRET_FILE))
