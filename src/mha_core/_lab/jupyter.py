@@ -6,8 +6,10 @@ import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
+from jupyter_core.paths import jupyter_config_path
 from jupyter_server import serverapp
 from jupyterlab.labapp import LabApp
+from traitlets.config import Application
 
 from mha_core._validation import InputError
 
@@ -40,10 +42,19 @@ def launch(folder: Path, options: Sequence[str]) -> None:
     """Run JupyterLab in this process until it is stopped."""
     _prepend("PATH", sysconfig.get_path("scripts"), str(Path(sys.executable).parent))
     _prepend("JUPYTER_CONFIG_PATH", str(CONFIG))
+    guard_submitting()
     # Otherwise a "python3" kernel of the user's own, without this package, would win over ours.
     os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")
     os.chdir(folder)
     LabApp.launch_instance([f"--ServerApp.root_dir={folder}", *options])
+
+
+def guard_submitting() -> None:
+    """Have nbgrader warn of an untouched copy, unless this site has an exchange of its own."""
+    site = Application()
+    site.load_config_file("nbgrader_config", path=jupyter_config_path())
+    if "submit" not in site.config.ExchangeFactory:
+        _prepend("JUPYTER_CONFIG_PATH", str(CONFIG.with_name("exchange_config")))
 
 
 def _prepend(variable: str, *folders: str) -> None:
