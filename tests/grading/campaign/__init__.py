@@ -1,0 +1,1 @@
+"""Compare the grader with the student's own run, on notebooks full of accidents."""

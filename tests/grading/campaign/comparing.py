@@ -1,0 +1,76 @@
+"""Grade each notebook with and without its saved outputs, and count how the grades came out."""
+
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from mha_grader._demo.students import invented_class
+from mha_grader._grading.choosing import choose_work, course_master
+from mha_grader._grading.running import Run
+from mha_grader._sandbox.launcher import Launcher
+from mha_grader._sandbox.limits import Limits
+from tests.grading.campaign.notebooks import SLOW_CELL, WRONG, Draft, drawn
+from tests.grading.campaign.plain import SECRET, plain_run
+from tests.support.notebooks import ASSIGNMENTS
+
+
+def with_accidents(seeds):
+    return lambda home: ((f"seed {seed}", drawn(seed, home)) for seed in seeds)
+
+
+def plainly_wrong(step=1):
+    return lambda home: ((a.name, Draft(a.assignment, a.sources, home)) for a in WRONG[::step])
+
+
+def ordinary_demo():
+    students = [student for student in invented_class() if student.mishap == "none"]
+
+    def drafts(home):
+        for assignment in ASSIGNMENTS:
+            names = Draft(assignment, {}).names
+            for student in students:
+                slips = {name: code for name, code in student.slips.items() if name in names}
+                yield student.name, Draft(assignment, slips, home)
+
+    return drafts
+
+
+def compare(drafts, report=lambda line: None):
+    """Counts by (outputs saved?, right for the student?, how it came out)."""
+    counts = Counter()
+    with tempfile.TemporaryDirectory() as root, Launcher(Limits()) as launcher:
+        folder = Path(root, "submitted")
+        folder.mkdir()
+        for label, draft in drafts(str(Path(root, "home"))):
+            expected, outputs = plain_run(draft)
+            is_right = all(credit == 1 for credit in expected.values())
+            for saved in (outputs, None):
+                (folder / f"{draft.assignment}.ipynb").write_bytes(draft.file(saved))
+                outcome = _grade(folder, draft.assignment, launcher)
+                (folder / f"{draft.assignment}.ipynb").unlink()
+                how, detail = _how(expected, outcome)
+                counts[bool(saved), is_right, how] += 1
+                if how.startswith("silently") or (how == "asked" and not draft.accidents):
+                    report(f"{label}, outputs {bool(saved)}: {how}: {detail} {draft.accidents}")
+                elif how == "asked" and is_right:
+                    report(f"{label}, outputs {bool(saved)}: right but {how}: {detail}")
+    return counts
+
+
+def _grade(folder, assignment, launcher):
+    work = choose_work(folder, course_master(assignment), launcher.limits)
+    work.code = [piece for piece in work.code if SLOW_CELL not in piece.source]
+    return Run(work, launcher, SECRET).outcome()
+
+
+def _how(expected, outcome):
+    """A difference is silent unless a person is asked about that very answer."""
+    given = {name: outcome.results[f"test_{name}"].credit for name in expected}
+    off = {
+        name: (given[name], credit)
+        for name, credit in expected.items()
+        if abs(given[name] - credit) > 1e-9 and name not in outcome.problems.values()
+    }
+    if off:
+        return ("silently low" if any(a < b for a, b in off.values()) else "silently high"), off
+    return ("asked" if outcome.problems else "same"), list(outcome.problems)
