@@ -137,6 +137,9 @@ def damaged_cells():
 def files():
     other_kernel = changed(lambda n: n.metadata.kernelspec.update(name="conda-env-mine"))
     symbols = as_bytes(with_cell(right(), "print('√d × ℓ')"))
+    conflict = symbols.replace(
+        "\"print('√d × ℓ')\"".encode(), b'\n<<<<<<< HEAD\n"1"\n=======\n"2"\n>>>>>>> main\n'
+    )
     shadow = b"raise SystemExit"
     return {
         "renamed": repaired([("implement (1).ipynb", right())], "implement (1).ipynb"),
@@ -165,6 +168,8 @@ def files():
             [(NAME, right()), ("mha_core.py", shadow), ("numpy.py", shadow)], "ignored: mha_core.py"
         ),
         "truncated": unreadable([(NAME, symbols[:900])], "cut short"),
+        "git-conflict": unreadable([(NAME, conflict)], "unresolved git conflict"),
+        "two-joined": unreadable([(NAME, symbols + symbols)], "two notebooks were joined"),
         "empty-file": unreadable([(NAME, b"")], "is empty"),
         "no-files": unreadable([], "no files"),
         "pdf": unreadable([("implement.pdf", b"%PDF-1.7")], "a PDF"),

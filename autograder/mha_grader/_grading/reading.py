@@ -142,9 +142,10 @@ def _parse(text: str, limits: Limits) -> tuple[Any, str]:
         notebook, end = json.JSONDecoder(strict=False).raw_decode(text)
     except RecursionError:
         raise too_deep from None
-    except ValueError:
+    except ValueError as error:
         if text.startswith("{"):
-            raise Unreadable("is cut short or damaged (its JSON is not valid)") from None
+            where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+            raise Unreadable(f"is cut short or damaged (its JSON is not valid{where})") from None
         raise Unreadable("is not a notebook (it is not JSON)") from None
     level = [notebook]
     for _ in range(limits.notebook_nesting + 1):
