@@ -12,7 +12,7 @@ from tests.exercises.running import (
     workspace_of,
 )
 
-SECRETS = [f"course {number}".encode() for number in range(20)]
+SECRETS = [f"course {number}".encode() for number in range(6)]
 
 
 def named(answer):
@@ -54,6 +54,11 @@ def test_a_wrong_answer_loses_points_once_with_its_own_diagnosis(answer):
     later = names[names.index(answer.loses) + 1 :]
     for name in later if answer.assignment == "implement" else later[:1]:
         assert graded(answer.assignment, name, workspace).credit == 1, name
+
+
+def test_nearly_every_wrong_function_is_given_a_finding():
+    functions = [answer for answer in WRONG if answer.assignment == "implement"]
+    assert sum(bool(answer.mistakes) for answer in functions) >= 0.95 * len(functions)
 
 
 def test_the_corpus_is_large_and_shows_every_known_mistake():

@@ -11,7 +11,8 @@ from mha_core.checks._engine.result import Mistake, Result, Verdict
 from mha_core.checks._engine.self_study import CONTENTS, KEYS_PACKAGE
 from mha_core.checks._engine.session import STUDENT_ID, Session, plain_id
 from mha_core.checks._engine.workspace.discreet import without_data
-from mha_core.checks._engine.workspace.local import LocalWorkspace, notebook_workspace
+from mha_core.checks._engine.workspace.local import LocalWorkspace
+from mha_core.checks._engine.workspace.notebook import notebook_workspace
 from mha_core.checks._engine.workspace.plain import from_json, to_json
 from mha_core.checks._engine.workspace.protocol import Reply, Workspace
 

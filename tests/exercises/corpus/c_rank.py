@@ -27,8 +27,8 @@ ANSWERS = [
         COEFFICIENTS,
         ("a column", "coefficients_column", "[:, i]", "[:, :, i]"),
         ("logits", "softmax_missing", "mha_core.softmax", ""),
-        ("uniform", "", "(q @", "(0 * q @"),
-        ("query 0 always", "", "[:, i]", "[:, 0]"),
+        ("uniform", "argument_unused", "(q @", "(0 * q @"),
+        ("query 0 always", "argument_unused", "[:, i]", "[:, 0]"),
         (
             "the reference",
             "library",

@@ -19,7 +19,7 @@ ANSWERS = [
         ("interleaved", "heads_interleaved", "h, -1)", "-1, h).swapaxes(-1, -2)"),
         ("one sequence only", "fixed_axes", "swapaxes(-2, -3)", "transpose(1, 0, 2)"),
         ("one batch axis only", "fixed_axes", "swapaxes(-2, -3)", "transpose(0, 2, 1, 3)"),
-        ("squeezed", "", "-3)", "-3).squeeze()"),
+        ("squeezed", "wrong_shape in_length_one", "-3)", "-3).squeeze()"),
     ),
     wrong(
         "split_heads: stacked in front",
@@ -33,6 +33,7 @@ ANSWERS = [
     ),
     wrong(
         "merge_heads: heads reversed",
+        "rearranged",
         merge_heads="def merge_heads(x): return np.concatenate(np.moveaxis(x, -3, 0)[::-1], -1)",
     ),
 ]

@@ -114,5 +114,5 @@ MASKS = [
     ("diagonal hidden", "mask_off_by_one", ", dtype=bool", ", k=-1, dtype=bool"),
     ("flag ignored", "mask_ignored", "if causal", "if False"),
     ("always masked", "mask_always", "if causal", "if True"),
-    ("filled with -3", "", "-np.inf", "-3"),
+    ("filled with -3", "sees_future in_the_mask", "-np.inf", "-3"),
 ]

@@ -26,12 +26,8 @@ def refusal(name: str, reply: Reply, allowed: Collection[str] | None) -> Result 
     if reply.stopped:
         return Result(Verdict.WRONG, 0.0, f"`{name}` {short(reply.error)}, so it earns nothing.")
     if reply.unanswered:
-        return Result(
-            Verdict.UNANSWERED,
-            0.0,
-            f"`{name}` has no answer yet. Put yours in place of `raise NotImplementedError()`, "
-            "and run its cell.",
-        )
+        stub = f"`{name}` has no answer yet. Replace the placeholder in its cell, and run the cell."
+        return Result(Verdict.UNANSWERED, 0.0, reply.absence or stub)
     calls = [call for call in reply.library_calls if allowed is not None and call not in allowed]
     if calls:
         used = ", ".join(short(call, 60) for call in calls[:3])

@@ -13,7 +13,7 @@ from mha_core.checks._engine.rubric import Rubric
 from mha_core.checks._engine.self_study import SelfStudy
 from mha_core.checks._engine.session import Session
 from mha_core.checks._engine.visible import Finding, finding
-from mha_core.checks._engine.workspace.local import notebook_workspace
+from mha_core.checks._engine.workspace.notebook import notebook_workspace
 
 _NOT_JUDGED = Look("●", "not judged yet", BLUE)
 _NOT_SEEN = Look("?", "not seen", BLUE)

@@ -15,7 +15,7 @@ from mha_core.checks._engine.replies import JUDGED_LATER, refusal, short
 from mha_core.checks._engine.result import Result, Verdict
 from mha_core.checks._engine.self_study import SelfStudy
 from mha_core.checks._engine.session import Session
-from mha_core.checks._engine.workspace.local import notebook_workspace
+from mha_core.checks._engine.workspace.notebook import notebook_workspace
 from mha_core.checks._engine.workspace.protocol import Workspace
 
 
@@ -83,7 +83,9 @@ def check(name: str, *, recorded: str = "") -> NoCredit | None:
     result, (mark, words, colour), exercise = found.result, found.look, session.exercise(name)
     keyed = bool(exercise and exercise.keyed)
     solution = study.solution(name, session) if study and _is_attempt(result, keyed) else ""
-    card = Card(f"{mark} {name}: {words}", result.message, colour, solution)
+    # Under stock autograding the answers have seen secret inputs, and this output is handed back.
+    notes = "" if os.environ.get("NBGRADER_EXECUTION") == "autograde" else workspace.notes(name)
+    card = Card(f"{mark} {name}: {words}", f"{result.message}\n\n{notes}".strip(), colour, solution)
     show_card(card, witness.receipt(name, result, keyed=keyed))
     if result.verdict is Verdict.RIGHT:
         return None

@@ -12,12 +12,16 @@ import mha_core
 from mha_core._validation import Array
 from mha_core.checks import (
     Case,
+    Mistake,
     Slip,
     function,
 )
+from mha_core.checks._engine.functions.evidence import Evidence, Finding
+from mha_core.checks._engine.functions.nudges import with_arguments
+from mha_core.checks._engine.functions.probes import only_in
 from mha_core.checks._engine.question import Question
 from mha_core.checks._engine.workspace import libraries
-from mha_core.checks._questions._shared import inputs, slips
+from mha_core.checks._questions._shared import inputs, probes, sections, slips
 from mha_core.checks._questions._shared import mistakes as known
 from mha_core.checks._questions._shared.inputs import (
     BATCH,
@@ -30,6 +34,22 @@ from mha_core.checks._questions._shared.inputs import (
 )
 from mha_core.checks._questions._shared.steps import Steps
 from mha_core.checks._questions.heads import MERGE
+
+IN_CROSS = Mistake(
+    "in_cross_attention",
+    "It goes wrong when the numbers of queries and keys differ",
+    "The scores have a row for each of T queries, and a column for each of S keys. Look for a "
+    "size that is taken from the wrong array.",
+    sections.SCORES,
+)
+NOT_AN_AVERAGE = Mistake(
+    "not_an_average",
+    "The output is not a weighted average of the values",
+    "When every value is 1, every output must be 1, and yours is not. Either a query's weights "
+    "do not sum to 1, or something else is done to the result.",
+    sections.MIXING,
+    "ConvexHull",
+)
 
 
 def draw_case(
@@ -74,14 +94,23 @@ def _examples() -> list[Case]:
         case(CAUSAL_BATCH, 2, 3, 4, 5, d_v=6, causal=True),
         case(LARGE, 3, 2, d_v=4),
         masked_case(rng, 1, 3, 2, d_v=4),
+        case(CAUSAL, 6, 3, d_v=2, causal=True),  # three tokens can fit a wrong mask by chance
     ]
 
 
-def _probes() -> list[Case]:
+def _tiebreakers() -> list[Case]:
     """An infinite last key. A mask that multiplies makes NaN of it, and one that fills does not."""
     case = draw_case(default_rng(0), CAUSAL, 1, 3, 2, d_v=4, causal=True)
     case.args[1][..., -1, :] = np.inf
     return [case]
+
+
+def _not_an_average(evidence: Evidence) -> Finding | None:
+    for case, _, _ in evidence.results:
+        result = evidence.run(with_arguments(case, {2: np.ones_like(case.args[2])}))
+        if result is not None and (np.abs(result - 1) > 1e-3).any():
+            return Finding(NOT_AN_AVERAGE)
+    return None
 
 
 def _model(q: Array, k: Array, v: Array, causal: bool = False, **steps: Any) -> Array:
@@ -106,8 +135,17 @@ ATTENTION = replace(
             LARGE: slips.SHIFTING,
         },
         slip_credit=0.5,
+        batched=dict.fromkeys("qkv", 2),
+        causal="causal",
     ),
     ready_made=libraries.calls(["attention", "attention_weights", libraries.ATTENTION]),
-    probes=_probes,
+    probes=[
+        *probes.BY_GROUP,
+        only_in(IN_CROSS, CROSS),
+        probes.scale(0),
+        _not_an_average,
+        probes.scores(0),
+    ],
+    tiebreakers=_tiebreakers,
 )
 QUESTION = Question(name="attention", exercises=lambda sizes: {"attention": ATTENTION})

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import default_rng
 
 import mha_core
+from mha_core._heads import share_heads
 from mha_core._validation import Array
 from mha_core.checks import (
     Case,
@@ -15,9 +16,11 @@ from mha_core.checks import (
     Slip,
     function,
 )
+from mha_core.checks._engine.functions.nudges import with_arguments
+from mha_core.checks._engine.functions.probes import right_once
 from mha_core.checks._engine.question import Question
 from mha_core.checks._engine.workspace import libraries
-from mha_core.checks._questions._shared import inputs, sections, slips
+from mha_core.checks._questions._shared import inputs, probes, sections, slips
 from mha_core.checks._questions._shared.inputs import (
     BATCH,
     BATCHES,
@@ -35,6 +38,22 @@ KV_TILED = Mistake(
     "Key/value heads are tiled",
     "With h = 4 and h_kv = 2, your query heads read key/value heads 0, 1, 0, 1. A group is made "
     "of neighbours: 0, 0, 1, 1.",
+    sections.SHARING,
+    "Budget",
+)
+KV_MISMATCHED = Mistake(
+    "kv_mismatched",
+    "Query heads read the wrong key/value heads",
+    "Your result is right when all key/value heads are alike. With h = 6 and h_kv = 2, the query "
+    "heads must read 0, 0, 0, 1, 1, 1, for their keys and for their values.",
+    sections.SHARING,
+    "Budget",
+)
+IN_THE_SHARING = Mistake(
+    "in_the_sharing",
+    "It is right only when no key/value head is shared",
+    "The same layer, with a key/value head for every query head, is right. So look at how wide a "
+    "key/value head is, and at which one each query head reads.",
     sections.SHARING,
     "Budget",
 )
@@ -66,6 +85,21 @@ def _tiled(heads: Array, h: int) -> Array:
     return heads[..., np.arange(h) % heads.shape[-3], :, :]
 
 
+def _all_alike(case: Case) -> Case:
+    """A layer whose key/value heads are all copies of the first."""
+    h_kv = case.args[6]
+    return with_arguments(
+        case, {n: np.tile(np.hsplit(case.args[n], h_kv)[0], h_kv) for n in (2, 3)}
+    )
+
+
+def _unshared(case: Case) -> Case:
+    """The same layer, with a copy of its key/value head for each query head."""
+    h, h_kv = case.args[5:]
+    heads = {n: share_heads(mha_core.split_heads(case.args[n], h_kv), h) for n in (2, 3)}
+    return with_arguments(case, {n: mha_core.merge_heads(w) for n, w in heads.items()} | {6: h})
+
+
 GQA = replace(
     function(
         mha_core.gqa,
@@ -75,8 +109,18 @@ GQA = replace(
         model=_model,
         slips=slips.LAYER | {SINGLE: [Slip(KV_TILED, share=_tiled), *slips.LAYER[SINGLE]]},
         slip_credit=0.5,
+        batched={"x": 2},
+        causal="causal",
     ),
     ready_made=libraries.calls(["gqa"]),
-    probes=partial(inputs.layer_probes, h_kv=2),
+    probes=[
+        *probes.BY_GROUP,
+        probes.scale(1),
+        probes.after_w_o,
+        right_once(_all_alike, KV_MISMATCHED),
+        right_once(_unshared, IN_THE_SHARING),
+        probes.scores(1),
+    ],
+    tiebreakers=partial(inputs.layer_tiebreakers, h_kv=2),
 )
 QUESTION = Question(name="gqa", exercises=lambda sizes: {"gqa": GQA})

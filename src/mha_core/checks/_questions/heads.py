@@ -16,7 +16,7 @@ from mha_core.checks import (
 from mha_core.checks._engine.question import Question
 from mha_core.checks._engine.workspace import libraries
 from mha_core.checks._questions._shared import mistakes as known
-from mha_core.checks._questions._shared import sections, slips
+from mha_core.checks._questions._shared import probes, sections, slips
 from mha_core.checks._questions._shared.inputs import (
     BATCH,
     BATCHES,
@@ -78,8 +78,10 @@ SPLIT = replace(
             ],
             BATCH: [Slip(HEADS_FIRST, split=_heads_first)],
         },
+        batched={"x": 2},
     ),
     ready_made=libraries.calls(["split_heads"]),
+    probes=probes.BY_GROUP,
 )
 MERGE = replace(
     function(
@@ -95,8 +97,10 @@ MERGE = replace(
                 slips.MERGE_INTERLEAVED,
             ]
         },
+        batched={"x": 3},
     ),
     ready_made=libraries.calls(["merge_heads"]),
+    probes=probes.BY_GROUP,
 )
 QUESTION = Question(
     name="heads", exercises=lambda sizes: {"split_heads": SPLIT, "merge_heads": MERGE}

@@ -12,9 +12,12 @@ from mha_core.checks import (
     Case,
     function,
 )
+from mha_core.checks._engine.functions.nudges import with_arguments
+from mha_core.checks._engine.functions.probes import right_once
 from mha_core.checks._engine.question import Question
 from mha_core.checks._engine.workspace import libraries
-from mha_core.checks._questions._shared import inputs, slips
+from mha_core.checks._questions._shared import inputs, probes, slips
+from mha_core.checks._questions._shared import mistakes as known
 from mha_core.checks._questions._shared.inputs import (
     BATCH,
     BATCHES,
@@ -59,8 +62,17 @@ MHA = replace(
         model=_model,
         slips=slips.LAYER,
         slip_credit=0.5,
+        batched={"x": 2},
+        causal="causal",
     ),
     ready_made=libraries.calls(["mha", "mha_loop", libraries.LAYER]),
-    probes=inputs.layer_probes,
+    probes=[
+        *probes.BY_GROUP,
+        probes.scale(1),
+        probes.after_w_o,
+        right_once(lambda case: with_arguments(case, {5: 1}), known.IN_THE_HEADS),
+        probes.scores(1),
+    ],
+    tiebreakers=inputs.layer_tiebreakers,
 )
 QUESTION = Question(name="mha", exercises=lambda sizes: {"mha": MHA})

@@ -1,6 +1,7 @@
 """`implement`, step 1: the softmax."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator, default_rng
@@ -9,11 +10,16 @@ import mha_core
 from mha_core._validation import Array
 from mha_core.checks import (
     Case,
+    Mistake,
+    Slip,
     function,
 )
+from mha_core.checks._engine.functions.evidence import Evidence, Finding
+from mha_core.checks._engine.functions.probes import only_in
 from mha_core.checks._engine.question import Question
 from mha_core.checks._engine.workspace import libraries
-from mha_core.checks._questions._shared import inputs, slips
+from mha_core.checks._questions._shared import inputs, probes, sections, slips
+from mha_core.checks._questions._shared import mistakes as known
 from mha_core.checks._questions._shared.inputs import (
     BATCHES,
     LARGE,
@@ -21,6 +27,26 @@ from mha_core.checks._questions._shared.inputs import (
 from mha_core.checks._questions._shared.steps import Steps
 
 MATRIX, VECTOR, HIDDEN_KEYS = "a matrix", "a vector", "rows that hold −inf"
+IN_INFINITIES = Mistake(
+    "in_infinities",
+    "It goes wrong when a row holds −inf",
+    "Such an entry needs no special case, since exp(−inf) is 0. But a mean or a minimum of its "
+    "row is −inf too, and replacing it by 0 makes it an ordinary logit.",
+    sections.MASKS,
+)
+LOG_SOFTMAX = Mistake(
+    "log_softmax",
+    "The result is the logarithm of the weights",
+    "That is the log-softmax, which losses use. Weights lie between 0 and 1.",
+    sections.SOFTMAX,
+)
+NOT_EXPONENTIAL = Mistake(
+    "not_exponential",
+    "The weights sum to 1, but are not in the right proportions",
+    "A logit that is higher by 1 must get e times the weight.",
+    sections.SOFTMAX,
+    "Temperature",
+)
 
 
 def large_case(rng: Generator, T: int, S: int) -> Case:
@@ -51,6 +77,24 @@ def _along(x: Array, axis: int = -1, dim: int | None = None) -> Array:
     return mha_core.softmax(np.swapaxes(x, axis, -1)).swapaxes(axis, -1)
 
 
+def _sum_dropped(x: Array, shift: Any) -> Array:
+    powers = np.exp(x - shift(x, -1))
+    return np.asarray(powers / powers.sum(axis=-1))
+
+
+def _logarithm(x: Array, shift: Any) -> Array:
+    lowered = x - shift(x, -1)
+    return np.asarray(lowered - np.log(np.exp(lowered).sum(axis=-1, keepdims=True)))
+
+
+def _weights(evidence: Evidence) -> Finding | None:
+    results = [actual for _, actual, _ in evidence.results]
+    if not results or not all(np.isfinite(actual).all() for actual in results):
+        return None
+    convex = all((a >= 0).all() and np.allclose(a.sum(axis=-1), 1, atol=1e-4) for a in results)
+    return Finding(NOT_EXPONENTIAL if convex else known.NOT_WEIGHTS)
+
+
 SOFTMAX = replace(
     function(
         mha_core.softmax,
@@ -62,12 +106,18 @@ SOFTMAX = replace(
             MATRIX: [
                 *slips.OUTER_AXES,
                 *slips.wrong_axes(-2, 0, None, shift=lambda x, axis: x.max(-1, keepdims=True)),
+                Slip(known.NO_KEEPDIMS, normalise=_sum_dropped),
+                Slip(known.NO_KEEPDIMS, shift=np.max),
+                Slip(known.NO_KEEPDIMS, normalise=_sum_dropped, shift=np.max),
+                Slip(LOG_SOFTMAX, normalise=_logarithm),
             ],
             BATCHES: slips.INNER_AXES,
             LARGE: slips.SHIFTING,
         },
+        batched={"x": 1},
     ),
     ready_made=libraries.calls(["softmax", libraries.SOFTMAX]),
     stand_in=_along,
+    probes=[*probes.BY_GROUP, only_in(IN_INFINITIES, HIDDEN_KEYS), probes.scale(0), _weights],
 )
 QUESTION = Question(name="softmax", exercises=lambda sizes: {"softmax": SOFTMAX})

@@ -13,6 +13,7 @@ import mha_core
 from mha_core._validation import Array
 from mha_core.checks import Case
 from mha_core.checks._engine.exercise import Property
+from mha_core.checks._engine.functions.errors import kind_of_error
 from mha_core.checks._engine.functions.mistakes import IN_PLACE
 from mha_core.checks._engine.functions.showing import block, labelled
 from mha_core.checks._engine.question import Question
@@ -128,7 +129,8 @@ def _judge_case(name: str, reply: Reply, tried: Case, quote: bool) -> Result:
     loaded = _matrices(module, d)
     if reply.error or loaded is None:
         problem = f"raised {short(reply.error)}" if reply.error else _unusable(module, d)
-        mistakes = [] if reply.error or _is_module(module) else [NO_MODULE]
+        kind = kind_of_error(reply.error) if reply.error else NO_MODULE
+        mistakes = [kind] if kind and not _is_module(module) else []
         told_so = scored(0, [*map(told, mistakes), f"{call}, `{name}` {problem}", recipe], mistakes)
         return replace(told_so, verdict=Verdict.MALFORMED)
 

@@ -36,6 +36,8 @@ def function(
     slips: Mapping[str, Sequence[Slip]] | None = None,
     slip_credit: float = 0.0,
     returns: Sequence[str] = (),
+    batched: Mapping[str, int] | None = None,
+    causal: str | bool = False,
 ) -> Function:
     """A function that returns a number or an array, held to `reference`.
 
@@ -48,6 +50,11 @@ def function(
 
     `slips` lists, for each group of cases, mistakes that can be found together: each gives keywords
     for `model`, which is the reference unless given. `returns` names the result's entries.
+
+    Two keywords say what holds of the function, so that an unknown mistake can be probed for.
+    `batched` names the arguments that share leading batch axes with the result, each with its
+    number of other axes. `causal` is True, or the name of a flag, if no row of the result may
+    depend on a later row of those arguments.
     """
     known = known_mistakes(mistakes)
     draws = [inputs] if inputs is not ... else [examples]
@@ -74,9 +81,10 @@ def function(
 
     helpers = _helpers(after or ())
     ready_made = frozenset().union(*(helper.ready_made for helper in helpers.values()))
+    parameters = _parameters(reference, len(public()[0].args))
     return Function(
         name=getattr(reference, "__name__", ""),
-        parameters=_parameters(reference, len(public()[0].args)),
+        parameters=parameters,
         reference=on_copies,
         cases=public,
         inputs=None if inputs is ... else draw,
@@ -86,6 +94,8 @@ def function(
         helpers=helpers,
         returns=returns,
         slip_credit=slip_credit,
+        batched=_batched(batched or {}, causal, parameters, public()),
+        causal=causal,
     )
 
 
@@ -94,6 +104,24 @@ def built_in_step(name: str) -> Function:
     if name not in steps:
         raise InputError(f"`after` may name {', '.join(steps)}, but not {name!r}.")
     return steps[name]
+
+
+def _batched(
+    batched: Mapping[str, int], causal: str | bool, parameters: list[str], cases: Sequence[Case]
+) -> dict[int, int]:
+    if not isinstance(batched, Mapping) or not batched.keys() <= set(parameters):
+        raise InputError(f"`batched` must be a dict whose keys are among {', '.join(parameters)}.")
+    if causal and min(batched.values(), default=0) < 2:
+        raise InputError('`causal` needs arguments with a row for each token: batched={"x": 2}.')
+    if isinstance(causal, str) and not any(causal in case.kwargs for case in cases):
+        raise InputError(f"`causal` names the flag {causal!r}, which no case has in its kwargs.")
+    by_position = {parameters.index(name): own for name, own in batched.items()}
+    for case in cases:
+        shapes = [(getattr(case.args[n], "shape", ()), own) for n, own in by_position.items()]
+        batches = {shape[: len(shape) - own] for shape, own in shapes}
+        if len(batches) > 1 or not all(shape and len(shape) >= own for shape, own in shapes):
+            raise InputError("The `batched` arguments must be arrays with the same batch axes.")
+    return by_position
 
 
 def _helpers(after: Sequence[Any]) -> dict[str, Definition]:

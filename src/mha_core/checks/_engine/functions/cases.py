@@ -40,6 +40,10 @@ class Slip:
         self.fundamental, self.overflows = fundamental, overflows
 
 
+class RareSlip(Slip):
+    """A slip that is never sought in a pair: the pairs grow as the square of the list."""
+
+
 @dataclass(frozen=True, eq=False)
 class Trial:
     case: Case
@@ -48,6 +52,11 @@ class Trial:
     actual: Array | None
     expected: Array
     passed: bool
+
+    @property
+    def usable(self) -> bool:
+        """Whether it gave numbers in the right shape."""
+        return self.actual is not None and self.actual.shape == self.expected.shape
 
     @property
     def size(self) -> int:

@@ -9,7 +9,8 @@ from numpy.random import Generator
 
 from mha_core._validation import Array
 from mha_core.checks._engine.functions.cases import Case, Slip
-from mha_core.checks._engine.replies import as_array
+from mha_core.checks._engine.functions.evidence import Probe
+from mha_core.checks._engine.replies import agree, as_array
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,7 +26,11 @@ class Definition:
     helpers: Mapping[str, "Definition"] = field(default_factory=dict)  # earlier answers
     returns: Sequence[str] = ()  # the names of the result's entries, if a dict will do too
     slip_credit: float = 0.0  # the share earned by what is right but for one known slip
-    probes: Callable[[], Sequence[Case]] = tuple  # inputs that tell look-alike slips apart
+    # By position, the arguments with leading batch axes, and the number of axes after those.
+    batched: Mapping[int, int] = field(default_factory=dict)
+    causal: str | bool = False  # whether no token may see a later one, or the flag that says so
+    probes: Sequence[Probe] = ()  # the question's own, beside the general ones
+    tiebreakers: Callable[[], Sequence[Case]] = tuple  # inputs that tell look-alike slips apart
     remark: Callable[[Array], str] = lambda actual: ""  # what else is plainly wrong with a result
     ready_made: Collection[str] = ()  # library calls that do this step, which later ones may use
     stand_in: Callable[..., Any] | None = None  # the reference, with options that students add
@@ -34,6 +39,31 @@ class Definition:
     def allowed_after(self) -> frozenset[str]:
         """The library calls that do this step or an earlier one."""
         return frozenset({*self.allowed, *self.ready_made})
+
+    @property
+    def has_partial_credit(self) -> bool:
+        return self.slip_credit > 0 or len({case.group for case in self.cases()}) > 1
+
+    def batch_of(self, case: Case) -> tuple[int, ...]:
+        shapes = (case.args[n].shape[: case.args[n].ndim - own] for n, own in self.batched.items())
+        return next(shapes, ())
+
+    def is_causal(self, case: Case) -> bool:
+        return bool(case.kwargs.get(self.causal) if isinstance(self.causal, str) else self.causal)
+
+    def right(self, case: Case) -> Array | None:
+        """The right result for a case that a probe made up, if it has one and that is known."""
+        try:
+            with np.errstate(all="ignore"):
+                result = self.expected(case)
+        except Exception:  # an instructor's reference may refuse it in any way
+            return None
+        return result if np.isfinite(result).all() else None
+
+    def matters(self, case: Case, number: int, nudged: Case) -> bool:
+        """Whether the nudge with that number moves the right result of a public case."""
+        result = self.right(nudged)
+        return result is not None and not agree(result, self.expected(case), 10 * case.tolerance)
 
     def expected(self, case: Case) -> Array:
         return np.asarray(self.reference(*case.args, **case.kwargs), dtype=float)

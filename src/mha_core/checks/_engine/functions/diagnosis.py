@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from mha_core._validation import Array
-from mha_core.checks._engine.functions.cases import Case, Slip, Trial
+from mha_core.checks._engine.functions.cases import Case, RareSlip, Slip, Trial
 from mha_core.checks._engine.functions.definition import Definition
 from mha_core.checks._engine.replies import close
 from mha_core.checks._engine.result import Mistake
@@ -48,7 +48,7 @@ def diagnose(
     if not theories[0]:
         return Diagnosis()
     if len({frozenset(_mistakes(theory)) for theory in theories}) > 1:
-        theories = _probe(exercise, theories, run) or theories
+        theories = _break_tie(exercise, theories, run) or theories
     every = dict.fromkeys(mistake for theory in theories for mistake in _mistakes(theory))
     certain = [m for m in every if all(m in _mistakes(theory) for theory in theories)]
     explained = [t for t in trials if any(_fits(exercise, theory, t) for theory in theories)]
@@ -85,7 +85,8 @@ def _extend(
     exercise: Definition, theories: list[Theory], pool: list[Slip], trials: list[Trial]
 ) -> list[Theory]:
     for count in range(_AT_ONCE + 1):
-        wider = ((*theory, *more) for theory in theories for more in combinations(pool, count))
+        slips = [slip for slip in pool if count == 1 or not isinstance(slip, RareSlip)]
+        wider = ((*theory, *more) for theory in theories for more in combinations(slips, count))
         fitting = [
             theory
             for theory in wider
@@ -126,6 +127,8 @@ def _fits(exercise: Definition, theory: Theory, trial: Trial) -> bool:
         return False
     if not broken.any():
         return bool(close(actual, predicted, trial.case.tolerance).all())
+    if (np.isinf(predicted) & (actual != predicted)).any():
+        return False
     # Code meets 0/0 in many ways, so such a row need only be wrong. The other rows must match.
     rows = broken.any(axis=-1) if broken.ndim else broken
     if actual.shape != trial.expected.shape or rows.all():
@@ -139,11 +142,11 @@ def _fits(exercise: Definition, theory: Theory, trial: Trial) -> bool:
     return bool(np.where(rows, ~right, matching).all())
 
 
-def _probe(
+def _break_tie(
     exercise: Definition, theories: list[Theory], run: Callable[[Case], Array | None]
 ) -> list[Theory]:
     """The theories that put NaN where the answer does, on inputs that hold an infinity."""
-    for case in exercise.probes():
+    for case in exercise.tiebreakers():
         actual = run(case)
         if actual is None:
             return []

@@ -10,6 +10,7 @@ from mha_core.checks._engine.exercise import Exercise, Secrets
 from mha_core.checks._engine.functions.cases import Case
 from mha_core.checks._engine.functions.definition import Definition
 from mha_core.checks._engine.functions.judging import judge_function
+from mha_core.checks._engine.functions.nudges import nudges
 from mha_core.checks._engine.result import Result
 from mha_core.checks._engine.workspace.discreet import Discreet
 from mha_core.checks._engine.workspace.protocol import Workspace
@@ -40,10 +41,10 @@ class Function(Definition, Exercise):
 
     def recording(self) -> dict[str, Any]:
         """The public cases, with what the reference and each single slip give on them."""
-        cases = self.cases()
+        cases, names = self.cases(), list(self.parameters)
         return {
             "kind": "function",
-            "parameters": list(self.parameters),
+            "parameters": names,
             "cases": [vars(case) | {"kwargs": dict(case.kwargs)} for case in cases],
             "expected": [self.expected(case) for case in cases],
             "slips": [
@@ -60,4 +61,10 @@ class Function(Definition, Exercise):
             "after": list(self.helpers),
             "returns": list(self.returns),
             "slip_credit": self.slip_credit,
+            "batched": dict(self.batched),
+            "causal": self.causal,
+            "effects": [
+                [self.matters(case, n, nudge.case) for n, nudge in enumerate(nudges(names, case))]
+                for case in cases
+            ],
         }

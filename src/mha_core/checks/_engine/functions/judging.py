@@ -6,17 +6,20 @@ from itertools import combinations
 
 import numpy as np
 
-from mha_core._validation import Array
+from mha_core.checks._engine.functions.attempt import Attempt
 from mha_core.checks._engine.functions.cases import Case, Trial
 from mha_core.checks._engine.functions.definition import Definition
 from mha_core.checks._engine.functions.diagnosis import Diagnosis, diagnose, needs_fixed_axes
-from mha_core.checks._engine.functions.mistakes import FIXED_AXES, IN_PLACE
+from mha_core.checks._engine.functions.evidence import Evidence, Finding
+from mha_core.checks._engine.functions.interface import Interface, expected_by
+from mha_core.checks._engine.functions.mistakes import FIXED_AXES, IN_PLACE, VISIBLE_ONLY
+from mha_core.checks._engine.functions.probes import batch_mixed, findings
 from mha_core.checks._engine.functions.showing import show_trial
-from mha_core.checks._engine.replies import agree, as_array, refusal, scored, told
+from mha_core.checks._engine.replies import LIBRARY, scored, told
 from mha_core.checks._engine.result import Mistake, Result, Verdict
 from mha_core.checks._engine.workspace.protocol import Workspace
 
-_IN_PLACE_COST = 0.25
+_IN_PLACE_COST = _INTERFACE_COST = 0.25
 
 
 def judge_function(
@@ -26,145 +29,194 @@ def judge_function(
     secret_cases: Callable[[str], Sequence[Case]],
 ) -> Result:
     """Judge on the secret cases for that name, or on the public ones if there are none."""
-    attempt = _Attempt(exercise, name, workspace, secret_cases(name))
-    trials = attempt.run()
-    own = attempt.judge(trials)
-    if own.verdict is Verdict.RIGHT:
-        return own
-    # After a hang, trying the helpers would cost the time limit again, so all are suspect.
-    stopped = trials[-1].reply.stopped
-    faulty = [
-        helper
-        for helper, its in exercise.helpers.items()
-        if stopped or not _Attempt(its, helper, workspace, secret_cases(helper)).passes()
-    ]
+    attempt = Attempt(exercise, name, workspace, secret_cases(name))
+    own = _Judge(attempt, attempt.run())
+    faulty = [] if own.is_right() else _faulty_helpers(own, secret_cases)
     if not faulty:
-        return own
-    # The answer may make up for one helper's fault itself, so that mending it would do harm.
-    fewer = (some for count in range(1, len(faulty)) for some in combinations(faulty, count))
-    enough = (some for some in fewer if not stopped and replace(attempt, mend=some).passes())
-    attempt = replace(attempt, mend=next(enough, faulty))
-    mended = attempt.judge(attempt.run())
-    if mended == own or _rank(mended) < _rank(own):
-        return own
+        return own.closing(own.result())
+    attempt = replace(attempt, mend=faulty)
+    mended = _Judge(attempt, attempt.run())
+    better = mended.result()
+    if not mended.is_right():
+        result = own.result()
+        if better == result or mended.rank(better) < own.rank(result):
+            return own.closing(result)
     note = (
         f"`{name}` calls an earlier answer of yours that is not right yet. One slip costs once, "
         "so it was judged with a right version in that one's place."
     )
-    return replace(mended, message=f"{mended.message}\n\n{note}")
+    return mended.closing(replace(better, message=f"{better.message}\n\n{note}"))
 
 
-def _rank(result: Result) -> tuple[float, bool]:
-    return result.credit, result.verdict is not Verdict.MALFORMED
+def _faulty_helpers(own: "_Judge", secret_cases: Callable[[str], Sequence[Case]]) -> Sequence[str]:
+    attempt = own.attempt
+    # After a hang, trying the helpers would cost the time limit again, so all are suspect.
+    if own.trials[-1].reply.stopped:
+        return list(attempt.exercise.helpers)
+    faulty = [
+        helper
+        for helper, its in attempt.exercise.helpers.items()
+        if not Attempt(its, helper, attempt.workspace, secret_cases(helper)).passes()
+    ]
+    # The answer may make up for one helper's fault itself, so that mending it would do harm.
+    fewer = (some for count in range(1, len(faulty)) for some in combinations(faulty, count))
+    return next((some for some in fewer if replace(attempt, mend=some).passes()), faulty)
 
 
-@dataclass(frozen=True)
-class _Attempt:
-    exercise: Definition
-    name: str
-    workspace: Workspace
-    secret_cases: Sequence[Case]
-    mend: Sequence[str] = ()
+@dataclass
+class _Judge:
+    attempt: Attempt
+    trials: list[Trial]
+    shown: Case | None = None  # the first case that the message shows
 
-    def passes(self) -> bool:
-        cases = self.secret_cases or self.exercise.cases()
-        return all(self._is_clean(self._try(case, public=False)) for case in cases)
+    def is_right(self) -> bool:
+        return all(map(self.attempt.is_clean, self.trials))
 
-    def run(self) -> list[Trial]:
-        """The secret cases, and then the public ones if there is something to show."""
-        trials: list[Trial] = []
-        for public in (False, True):
-            for case in self.exercise.cases() if public else self.secret_cases:
-                trials.append(self._try(case, public))
-                if self._refusal(trials):
-                    return trials
-            if trials and all(map(self._is_clean, trials)):
-                break
-        failing = {t.case.group for t in trials if not t.passed and not t.case.after}
-        return [trial for trial in trials if failing.isdisjoint(trial.case.after)]
+    def rank(self, result: Result) -> tuple[float, bool, float]:
+        usable = float(np.mean([trial.usable for trial in self.trials]))
+        return result.credit, result.verdict is not Verdict.MALFORMED, usable
 
-    def judge(self, trials: list[Trial]) -> Result:
-        if refused := self._refusal(trials):
+    def closing(self, result: Result) -> Result:
+        """A visible check shows what its last call printed, so end with the case that is shown."""
+        if self.shown and not self.attempt.secret_cases:
+            self.attempt.call(self.shown)
+        return result
+
+    def result(self) -> Result:
+        attempt, trials = self.attempt, self.trials
+        if refused := attempt.refusal(trials):
             return refused
-        if not all(map(self._is_clean, trials)):
-            return self._explain(trials)
-        groups = "; ".join(dict.fromkeys(trial.case.group for trial in trials))
-        return scored(1, [f"Right in all {len(trials)} cases: {groups}."])
+        if self.is_right():
+            groups = "; ".join(dict.fromkeys(trial.case.group for trial in trials))
+            return scored(1, [f"Right in all {len(trials)} cases: {groups}."])
 
-    def _refusal(self, trials: list[Trial]) -> Result | None:
-        reply = trials[-1].reply
-        if reply.unanswered and len(trials) > 1:
-            return None  # A branch left unwritten fails its own cases only.
-        return refusal(self.name, reply, self.exercise.allowed)
-
-    def _is_clean(self, trial: Trial) -> bool:
-        return trial.passed and not self._changed(trial) and not self._refusal([trial])
-
-    def _try(self, case: Case, public: bool) -> Trial:
-        reply = self.workspace.call(self.name, case.args, case.kwargs, self.mend)
-        value, parts = reply.value, self.exercise.returns
-        if isinstance(value, dict) and parts and value.keys() == set(parts):
-            value = [value[part] for part in parts]
-        actual = None if reply.error else as_array(value)
-        expected = self.exercise.expected(case)
-        return Trial(case, public, reply, actual, expected, agree(actual, expected, case.tolerance))
-
-    def _probe(self, case: Case) -> Array | None:
-        return as_array(self.workspace.call(self.name, case.args, case.kwargs, self.mend).value)
-
-    def _changed(self, trial: Trial) -> list[str]:
-        changed = trial.reply.changed_arguments
-        return [name for index, name in enumerate(self.exercise.parameters) if index in changed]
-
-    def _explain(self, trials: list[Trial]) -> Result:
-        failed = [trial for trial in trials if not trial.passed]
+        found = self._diagnosis()
+        credit, reason = self._credit(found)
+        if narrow := self._behind_its_interface(found, credit):
+            return narrow
+        paragraphs, mistakes = self._account(found)
+        result = scored(credit, [*paragraphs, reason], mistakes)
         if all(trial.actual is None for trial in trials):
-            message = f"`{self.name}` gives no usable result.\n\n{self._show(failed)}"
-            return Result(Verdict.MALFORMED, 0.0, message)
+            return replace(result, verdict=Verdict.MALFORMED)
+        return result
 
-        found = diagnose(self.exercise, trials, self._probe) if failed else Diagnosis()
-        explained = [trial for trial in failed if trial in found.explained]
-        rest = [trial for trial in failed if trial not in found.explained]
+    def _diagnosis(self) -> Diagnosis:
+        trials = self.trials
+        if all(trial.passed for trial in trials) or all(trial.actual is None for trial in trials):
+            return Diagnosis()
+        return diagnose(self.attempt.exercise, trials, self.attempt.probe)
+
+    def _unexplained(self, found: Diagnosis) -> list[Trial]:
+        return [trial for trial in self.trials if not trial.passed and trial not in found.explained]
+
+    def _evidence(self, found: Diagnosis) -> Evidence:
+        public = [trial for trial in self.trials if trial.public]
+        failed = [trial for trial in self._unexplained(found) if trial.public]
+        return Evidence(self.attempt.exercise, public, failed, self.attempt.probe)
+
+    def _behind_its_interface(self, found: Diagnosis, credit: float) -> Result | None:
+        """The result of an answer that does better when it is called in the way that it expects."""
+        attempt, evidence = self.attempt, self._evidence(found)
+        exercise = attempt.exercise
+
+        def run(interface: Interface) -> list[Trial]:
+            return replace(attempt, interface=interface, secret_cases=()).run()
+
+        # Sequences that are mixed come right one at a time, but that is no matter of interface.
+        if not evidence.failed or batch_mixed(evidence):
+            return None
+        interface = expected_by(exercise, evidence.trials, evidence.failed, run)
+        if interface == attempt.interface:
+            return None
+        suited = replace(attempt, interface=interface)
+        inner = _Judge(suited, suited.run())
+        if refused := suited.refusal(inner.trials):
+            return refused if LIBRARY in refused.mistakes else None
+
+        narrow = list(interface.findings(exercise))
+        paragraphs = [*map(_told, narrow), self._show(evidence.failed)]
+        mistakes, share = [finding.mistake for finding in narrow], 1.0
+        if inner.is_right():
+            paragraphs.append("Called in the way that it expects, it is right in every case.")
+        else:
+            behind = inner._diagnosis()
+            more, others = inner._account(behind)
+            paragraphs += ["Called in the way that it expects, it is still not right.", *more]
+            mistakes, share = [*mistakes, *others], inner._credit(behind)[0]
+        earned = share * (1 - _INTERFACE_COST) * exercise.has_partial_credit
+        reason = f"Credit: {earned:.0%}. A narrower interface than was asked for costs a quarter."
+        if earned <= credit:
+            earned, reason = self._credit(found)
+        return scored(earned, [*paragraphs, reason], mistakes)
+
+    def _account(self, found: Diagnosis) -> tuple[list[str], list[Mistake]]:
+        """What is wrong, in paragraphs, and the mistakes that they name."""
+        attempt, rest = self.attempt, self._unexplained(found)
+        explained = [t for t in self.trials if not t.passed and t in found.explained]
         mistakes = list(found.mistakes)
         paragraphs = [*map(told, mistakes), _either(found.suspects)]
         if explained:
             usable = [trial for trial in explained if not trial.reply.error]
             paragraphs.append(self._show(usable or explained, explained=True))
-        if rest and needs_fixed_axes(trials, rest):
-            mistakes.append(FIXED_AXES)
-            paragraphs += [told(FIXED_AXES), self._show(rest)]
-        elif rest:
-            unknown = f"`{self.name}` is not right, and matches none of the known mistakes."
-            also = "Another case fails too, perhaps for another reason."
-            paragraphs += [also if explained else unknown, self._show(rest)]
-
-        credit, reason = _credit(trials, found, self.exercise.slip_credit)
-        if changed := dict.fromkeys(name for trial in trials for name in self._changed(trial)):
-            mistakes.append(IN_PLACE)
+        if rest:
+            seen = self._findings(found)
+            if explained:
+                paragraphs.append("Another case fails too, perhaps for another reason.")
+            elif all(trial.actual is None for trial in self.trials):
+                paragraphs.append(f"`{attempt.name}` gives no usable result.")
+            elif not seen:
+                paragraphs.append(
+                    f"`{attempt.name}` is not right, and matches none of the known mistakes."
+                )
+            paragraphs += [*map(_told, seen), self._show(rest)]
+            mistakes += [finding.mistake for finding in seen]
+        if changed := dict.fromkeys(name for t in self.trials for name in attempt.changed(t)):
             names = " and ".join(f"`{name}`" for name in changed)
             paragraphs += [told(IN_PLACE), f"After the call, {names} had changed."]
-            reason += " Changing an input costs a quarter of the credit." if credit else ""
-            credit *= 1 - _IN_PLACE_COST
-        return scored(credit, [*paragraphs, reason], mistakes)
+            mistakes.append(IN_PLACE)
+        return paragraphs, mistakes
 
-    def _show(self, failed: list[Trial], explained: bool = False) -> str:
+    def _findings(self, found: Diagnosis) -> list[Finding]:
+        evidence = self._evidence(found)
+        if not evidence.exercise.batched and needs_fixed_axes(
+            self.trials, self._unexplained(found)
+        ):
+            return [Finding(FIXED_AXES)]
+        if evidence.failed:
+            return findings(evidence)
+        return [Finding(VISIBLE_ONLY)] if all(trial.passed for trial in evidence.trials) else []
+
+    def _credit(self, found: Diagnosis) -> tuple[float, str]:
+        credit, reason = _shares(self.trials, found, self.attempt.exercise.slip_credit)
+        if credit and any(map(self.attempt.changed, self.trials)):
+            reason += " Changing an input costs a quarter of the credit."
+            credit *= 1 - _IN_PLACE_COST
+        return credit, reason
+
+    def _show(self, failed: Sequence[Trial], explained: bool = False) -> str:
+        exercise, name = self.attempt.exercise, self.attempt.name
         # The plainest kind of input comes first, and within it the smallest case.
         shown = [trial for trial in failed if trial.public] or failed
         plainest = [trial for trial in shown if trial.case.group == shown[0].case.group]
         trial = min(plainest, key=lambda trial: trial.size)
         recipe = ""
         if trial.public:
-            number = self.exercise.cases().index(trial.case) + 1
+            self.shown = self.shown or trial.case
+            number = exercise.cases().index(trial.case) + 1
             options = "".join(f", {key}={value!r}" for key, value in trial.case.kwargs.items())
-            recipe = f'{self.name}(*example("{self.name}", {number}){options})'
+            recipe = f'{name}(*example("{name}", {number}){options})'
         # Numbers that no known mistake accounts for may be a secret input that the answer kept.
-        quote = explained or not self.secret_cases
-        text = show_trial(self.name, self.exercise.parameters, trial, recipe, quote)
-        if trial.public and trial.actual is not None and trial.actual.shape == trial.expected.shape:
+        quote = explained or not self.attempt.secret_cases
+        text = show_trial(name, exercise.parameters, trial, recipe, quote)
+        if trial.public and trial.actual is not None and trial.usable:
             with np.errstate(all="ignore"):
-                remark = self.exercise.remark(trial.actual)
-            return f"{remark} {text}".lstrip()
+                return f"{exercise.remark(trial.actual)} {text}".lstrip()
         return text
+
+
+def _told(finding: Finding) -> str:
+    detail = f"{finding.detail} {finding.mistake.explanation}".lstrip()
+    return told(replace(finding.mistake, explanation=detail))
 
 
 def _either(suspects: Sequence[Mistake]) -> str:
@@ -174,7 +226,7 @@ def _either(suspects: Sequence[Mistake]) -> str:
     return "\n\n".join([opening, *(told(mistake, "Possibly") for mistake in suspects)])
 
 
-def _credit(trials: list[Trial], found: Diagnosis, slip_credit: float) -> tuple[float, str]:
+def _shares(trials: list[Trial], found: Diagnosis, slip_credit: float) -> tuple[float, str]:
     """An equal share for each kind of input, or more if one slip is what spoils them."""
     groups = dict.fromkeys(trial.case.group for trial in trials)
     failing = dict.fromkeys(trial.case.group for trial in trials if not trial.passed)

@@ -7,8 +7,9 @@ _TORCH = "2.5 Batches and torch"
 FIXED_AXES = Mistake(
     "fixed_axes",
     "It works for some numbers of batch axes only",
-    "With more axes or fewer, it raises. Look for code that counts axes from the front, unpacks "
-    "a whole shape, or reverses all axes as `.T` does.",
+    "With more axes or fewer, it raises or is wrong. Look for code that counts axes from the "
+    "front, unpacks a whole shape, or reverses all axes as `.T` does. Count from the end instead, "
+    "as in `x.shape[-1]` and `*batch, rows, columns = x.shape`.",
     _TORCH,
     "HeadSplitter",
 )
@@ -17,5 +18,141 @@ IN_PLACE = Mistake(
     "An input is changed in place",
     "An operator such as `-=` or `/=`, or an assignment to a slice, writes into the caller's "
     "array, even through a view or `torch.from_numpy`. A second call then gets other numbers.",
+    _TORCH,
+)
+EXTRA_RESULTS = Mistake(
+    "extra_results",
+    "It returns more than was asked for",
+    "Return the result alone, not in a tuple, list or dict, and change any code of yours that "
+    "unpacks it.",
+)
+TENSORS_ONLY = Mistake(
+    "tensors_only",
+    "It works on torch tensors, but is given NumPy arrays",
+    "Convert the inputs with `torch.as_tensor`, or use NumPy's methods. Some have the same name "
+    "and another meaning, such as `transpose` and `size`.",
+    _TORCH,
+)
+
+UNREPEATABLE = Mistake(
+    "calls_differ",
+    "Two calls with the same arguments give different results",
+    "Look for random numbers, such as dropout or freshly made weights, for an array that is never "
+    "filled, or for a value that is kept from one call to the next.",
+)
+UNUSED = Mistake(
+    "argument_unused",
+    "An argument has no effect",
+    "Look for another name typed in its place, a fixed value, or a result that is computed and "
+    "then dropped.",
+)
+PART_UNUSED = Mistake(
+    "part_unused",
+    "Part of an argument has no effect",
+    "Look for a loop or a slice that stops short, or for an index that stays the same where it "
+    "should move.",
+)
+MIXED_UP = Mistake(
+    "arguments_mixed_up",
+    "An argument is used in the wrong place, or transposed",
+    "The shapes fit either way, so nothing raises. Follow each argument to where it is used.",
+)
+SEES_FUTURE = Mistake(
+    "sees_future",
+    "A token sees the future",
+    "With a causal mask, a token's result must not depend on the tokens after it.",
+    "1.4 Masks",
+    "HeadBrowser",
+)
+BATCH_MIXED = Mistake(
+    "batch_mixed",
+    "Items of a batch affect each other",
+    "Each sequence or row must give the same result alone as in any batch. Look for a sum, a "
+    "maximum or a reshape that reaches across the leading axes.",
+    _TORCH,
+    "HeadSplitter",
+)
+FACTOR = Mistake(
+    "constant_factor",
+    "The result is off by a constant factor",
+    "Look for a scaling that is missing, doubled or applied to the wrong thing, or for a mean in "
+    "place of a sum.",
+)
+OFFSET = Mistake(
+    "constant_offset",
+    "The result is off by a constant",
+    "Look for a term that is added or left out.",
+)
+ROW_FACTOR = Mistake(
+    "row_factor",
+    "Each row is off by a factor of its own",
+    "Within a row the proportions are right. Look at what each row is divided by.",
+)
+REARRANGED = Mistake(
+    "rearranged",
+    "The right numbers are in the wrong places",
+    "Look at the order of the axes in each reshape and transpose, and at the order in which "
+    "pieces are joined.",
+)
+WRONG_SHAPE = Mistake(
+    "wrong_shape",
+    "The result has the wrong shape",
+    "Print the shape after each line, and find the first that is not what you meant.",
+)
+NOT_FINITE = Mistake(
+    "not_finite",
+    "The result holds NaN or an infinity",
+    "They come from 0/0, 0 × inf, inf − inf, an exp that overflows, or the root or logarithm of a "
+    "negative number. Find the first line that makes one.",
+)
+IMPRECISE = Mistake(
+    "imprecise",
+    "The result is close, but not close enough",
+    "Look for rounding, float16, a large epsilon, or a constant that is only nearly right.",
+)
+VISIBLE_ONLY = Mistake(
+    "visible_only",
+    "It is right on the visible cases only",
+    "Look for a size or a value that is fixed in the code.",
+)
+
+NO_RESULT = Mistake(
+    "no_result",
+    "It returns nothing",
+    "The function ends without reaching a `return` that has a value.",
+)
+UNDEFINED = Mistake(
+    "name_undefined",
+    "It uses a name that has no value",
+    "Look for a misspelling, a missing import, or a variable that is set in one branch only or in "
+    "a cell that has not run.",
+)
+SIGNATURE = Mistake(
+    "call_does_not_fit",
+    "A call does not fit the function's parameters",
+    "Keep the parameters that the question gives, and give a default to any that you add. Check "
+    "your own calls against their functions too.",
+)
+LIBRARIES_MIXED = Mistake(
+    "numpy_and_torch",
+    "NumPy and torch are mixed up",
+    "An array is treated as a tensor, or a tensor as an array. `torch.as_tensor(a)` and "
+    "`t.numpy()` convert between them.",
+    _TORCH,
+)
+FLOAT_SIZE = Mistake(
+    "float_size",
+    "A size or an index is not an integer",
+    "`/` always gives a float, even where the division is exact. `//` keeps an integer.",
+)
+SHAPES_CLASH = Mistake(
+    "shapes_clash",
+    "Shapes do not fit together inside the function",
+    "Print the shapes just before the line that raises, and name each of their axes.",
+)
+WRITE_TO_PARAMETER = Mistake(
+    "write_to_parameter",
+    "A parameter is overwritten while torch records gradients",
+    "torch allows that only inside `with torch.no_grad():`, or through `load_state_dict`.",
     _TORCH,
 )

@@ -19,6 +19,7 @@ def _withheld(*args: Any, **kwargs: Any) -> NoReturn:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RecordedFunction(Function):
     results: Mapping[Case, Array]
+    effects: Mapping[Case, Sequence[bool]]  # whether each of its nudges moves the right result
 
     @classmethod
     def of(
@@ -27,6 +28,7 @@ class RecordedFunction(Function):
         expected: list[Array],
         slips: list[dict[str, Any]],
         after: list[str],
+        effects: list[list[bool]],
         **settings: Any,
     ) -> Self:
         """The inverse of `Function.recording`."""
@@ -46,11 +48,18 @@ class RecordedFunction(Function):
             slips=by_group,
             helpers={name: built_in_step(name) for name in after},
             results=dict(zip(public, expected, strict=True)),
+            effects=dict(zip(public, effects, strict=True)),
             **settings,
         )
 
     def expected(self, case: Case) -> Array:
         return self.results[case]
+
+    def right(self, case: Case) -> Array | None:
+        return None
+
+    def matters(self, case: Case, number: int, nudged: Case) -> bool:
+        return self.effects[case][number]
 
     def predicted(
         self, slips: Sequence[Slip], case: Case, overflow: Any = "ignore"

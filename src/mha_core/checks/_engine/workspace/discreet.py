@@ -3,7 +3,6 @@
 An answer can keep what it was called with, and any answer can raise it later.
 """
 
-import builtins
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +15,8 @@ from mha_core.checks._engine.workspace.protocol import Reply, Workspace
 _PLACE = re.compile(r" \(in [<A-Za-z_]{1,40}\d{0,2}>?, line \d{1,4} of its cell\)$")
 _WORD = re.compile(r"\d+\.\d*|\w+")
 _NAME = re.compile(r"[^\W\d]{1,40}\d{0,2}[^\W\d]{0,20}")  # such as w_q or float32
+# Words with digits, and all the signs and brackets between them.
+_NUMBERS = re.compile(r"[-+\[(\s]*(?:\b[^\W\d]*\d\w*\W*)+")
 _MOST_AXES = 6
 
 
@@ -39,7 +40,7 @@ class Discreet:
 
 
 def without_data(error: str, args: Sequence[Any]) -> str:
-    """The error if its text can hold no data, and otherwise its kind and its place."""
+    """The error if its text can hold no data, and otherwise the same with no numbers."""
     sizes = [arg.size if isinstance(arg, np.ndarray) else arg for arg in args]
 
     def is_harmless(word: str) -> bool:
@@ -49,10 +50,10 @@ def without_data(error: str, args: Sequence[Any]) -> str:
         return number <= _MOST_AXES or any(isinstance(n, int) and n % number == 0 for n in sizes)
 
     place = _PLACE.search(error)
-    if all(map(is_harmless, _WORD.findall(error[: place.start()] if place else error))):
+    text = error[: place.start()] if place else error
+    if all(map(is_harmless, _WORD.findall(text))):
         return error
-    kind = error.partition(":")[0]
-    return (kind if hasattr(builtins, kind) else "an error") + (place[0] if place else "")
+    return _NUMBERS.sub(" … ", text) + (place[0] if place else "")
 
 
 def _censored(reply: Reply, args: Sequence[Any]) -> Reply:

@@ -3,19 +3,19 @@
 import copy
 import inspect
 import io
-import logging
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
+from types import FrameType
 from typing import Any, TextIO
 
 import numpy as np
 
-from mha_core.checks._engine.workspace.mend import mended, tensor_types
+from mha_core.checks._engine.workspace.mend import as_tensor, mended, tensor_types
 from mha_core.checks._engine.workspace.plain import NotPlainError, plain
-from mha_core.checks._engine.workspace.protocol import Reply
+from mha_core.checks._engine.workspace.protocol import AS_TENSORS, Reply
 from mha_core.checks._engine.workspace.provenance import library_sources
 from mha_core.checks._engine.workspace.watch import watching
 
@@ -29,7 +29,7 @@ class LocalWorkspace:
         self, namespace: dict[str, Any], cells: Sequence[str] = (), sink: TextIO | None = None
     ) -> None:
         """What the answers print goes to `sink`, or nowhere."""
-        self._sink = sink or _Sink()
+        self._sink: Any = sink or _Sink()
         self._namespace = namespace
         self._cells = cells
 
@@ -61,21 +61,24 @@ class LocalWorkspace:
             return Reply(error=f"TypeError: {name} is a {type(answer).__name__}, not a function")
         args, kwargs = list(args), dict(kwargs or {})
         if kwargs and not _accepts(answer, *args, **kwargs):
-            # The student has renamed the parameter.
-            args, kwargs = [*args, *kwargs.values()], {}
+            args, kwargs = _without_names(answer, args, kwargs)
         if not mend:
             return self._call(answer, args, kwargs)
-        replies = []
-        for dtype in tensor_types():
+        replies, types = [], tensor_types()
+        tensors = AS_TENSORS in mend and len(types) > 1
+        for dtype in types[tensors:]:
             with mended(self._namespace, mend, dtype):
-                replies.append(self._call(answer, args, kwargs))
+                replies.append(self._call(answer, args, kwargs, dtype if tensors else None))
             if not replies[-1].error:
                 return replies[-1]
         return replies[0]
 
-    def _call(self, answer: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Reply:
+    def _call(
+        self, answer: Callable[..., Any], args: list[Any], kwargs: dict[str, Any], dtype: Any = None
+    ) -> Reply:
         given = copy.deepcopy(args)
-        reply = self._run(lambda: answer(*given, **kwargs))
+        passed = given if dtype is None else [as_tensor(arg, dtype) for arg in given]
+        reply = self._run(lambda: answer(*passed, **kwargs))
         changed = (
             position
             for position, (before, after) in enumerate(zip(args, given, strict=True))
@@ -103,15 +106,34 @@ class LocalWorkspace:
 
     def _describe(self, error: BaseException) -> str:
         text = "".join(traceback.format_exception_only(error)).strip()[:400]
-        own = [
-            (frame, line)
-            for frame, line in traceback.walk_tb(error.__traceback__)
-            if frame.f_globals is self._namespace
-        ]
+        own = self._own_frames(error)
         if not own:
             return text
         frame, line = own[-1]
         return f"{text} (in {frame.f_code.co_name}, line {line} of its cell)"
+
+    def _own_frames(self, error: BaseException) -> list[tuple[FrameType, int]]:
+        frames = traceback.walk_tb(error.__traceback__)
+        return [(frame, line) for frame, line in frames if self._is_own(frame)]
+
+    def _is_own(self, frame: FrameType) -> bool:
+        return frame.f_globals is self._namespace
+
+
+def _without_names(
+    answer: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    """The call for an answer whose parameters have other names."""
+    if not _accepts(answer, *args):
+        by_position = _accepts(answer, *args, *kwargs.values())
+        if not by_position or kwargs.keys() & inspect.signature(answer).parameters.keys():
+            return args, kwargs
+    elif all(value is False for value in kwargs.values()):
+        # In a flag's place there may be a `mask=None`, to which False would hide everything.
+        parameters = list(inspect.signature(answer).parameters.values())[len(args) :]
+        if all(parameter.default is None for parameter in parameters):
+            return args, {}
+    return [*args, *kwargs.values()], {}
 
 
 def _accepts(function: Any, /, *args: Any, **kwargs: Any) -> bool:
@@ -137,15 +159,3 @@ def _quiet(sink: Any) -> Iterator[None]:
         np.errstate(all="ignore"),
     ):
         yield
-
-
-@contextmanager
-def notebook_workspace(namespace: dict[str, Any]) -> Iterator[LocalWorkspace]:
-    """The answers of a running notebook. Logging is off meanwhile: its handlers hold stderr."""
-    history = namespace.get("_ih")  # where IPython keeps the cells that it has run
-    level = logging.root.manager.disable
-    logging.disable()
-    try:
-        yield LocalWorkspace(namespace, [*map(str, history)] if isinstance(history, list) else ())
-    finally:
-        logging.disable(level)

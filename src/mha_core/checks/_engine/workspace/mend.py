@@ -20,6 +20,12 @@ def tensor_types() -> list[Any]:
     return [None, torch.float64, torch.float32] if torch else [None]
 
 
+def as_tensor(value: Any, dtype: Any) -> Any:
+    if not isinstance(value, np.ndarray):
+        return value
+    return sys.modules["torch"].as_tensor(value, dtype=dtype if value.dtype.kind == "f" else None)
+
+
 @contextmanager
 def mended(namespace: dict[str, Any], names: Sequence[str], dtype: Any) -> Iterator[None]:
     """Replace the named helpers, and other names for them, while the block runs."""

@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+AS_TENSORS = "as tensors"  # in `mend`, it has the arrays passed as torch tensors
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -19,6 +21,7 @@ class Reply:
     stopped: bool = False  # it hit the limit named in `error`; another try costs as much again
     changed_arguments: tuple[int, ...] = ()  # positions of the arguments changed in place
     library_calls: tuple[str, ...] = ()  # the watched library functions that it ran
+    absence: str = ""  # why it is unanswered, where the notebook's history shows that
 
 
 class Workspace(Protocol):

@@ -81,8 +81,8 @@ def layer(
     return Case(group, (x, w_q, w_k, w_v, w_o, *sizes), flags, LARGE_TOLERANCE)
 
 
-def layer_probes(h_kv: int | None = None) -> list[Case]:
-    """The same for a layer, where the key overflows. The first case is the control."""
+def layer_tiebreakers(h_kv: int | None = None) -> list[Case]:
+    """A last key that overflows, which tells masks apart. The first case is the control."""
     cases = []
     for gain in (0, 1e200):
         case = layer(np.random.default_rng(0), CAUSAL, 1, 3, 8, h=4, h_kv=h_kv, causal=True)

@@ -247,3 +247,131 @@ ACROSS_BATCH = Mistake(
     sections.TORCH,
     "HeadSplitter",
 )
+NO_KEEPDIMS = Mistake(
+    "softmax_no_keepdims",
+    "A row's sum or maximum is applied to a column",
+    "Reducing an axis removes it, and broadcasting lines shapes up from the right. So row j's "
+    "number meets column j: a square matrix comes out wrong, and most others raise. The reduced "
+    "axis must stay, with length 1.",
+    sections.SOFTMAX,
+    "Temperature",
+)
+CLIPPED = Mistake(
+    "softmax_clipped",
+    "Large logits are clipped",
+    "That stops the overflow, but makes all logits beyond the limit equal. [1000, 1001] must give "
+    "the same weights as [0, 1], and yours gives a half to each.",
+    sections.SOFTMAX,
+    "Temperature",
+)
+SCALE_LATE = Mistake(
+    "scale_after_softmax",
+    "The scaling comes after the softmax",
+    "The softmax sees unscaled scores, so it is too sharp. Then its weights no longer sum to 1.",
+    sections.TEMPERATURE,
+    "Temperature",
+)
+MASK_FILLED_LATE = Mistake(
+    "mask_filled_after_softmax",
+    "The mask's −inf is written into the weights",
+    "−inf, or a huge negative number, hides a key only as a score, because its exp is 0. After "
+    "the softmax it is a weight, and multiplies the values.",
+    sections.MASKS,
+    "HeadBrowser",
+)
+MASK_BY_VALUE = Mistake(
+    "mask_by_value",
+    "Every score of 0 is masked",
+    "Which keys are hidden depends on their positions alone. A score in the past can be exactly "
+    "0, and yours hides that key too.",
+    sections.MASKS,
+    "HeadBrowser",
+)
+SOFTMAX_ACROSS_HEADS = Mistake(
+    "softmax_across_heads",
+    "One softmax is shared by all heads",
+    "A query's weights sum to 1 over all heads together, so the heads compete. Each head has a "
+    "softmax of its own.",
+    sections.LOOP,
+    "HeadSplitter",
+)
+SCORES_POOLED = Mistake(
+    "scores_pooled",
+    "All heads use the same weights",
+    "Their scores are averaged, so there is one attention pattern where there should be h.",
+    sections.LOOP,
+    "HeadSplitter",
+)
+FUSED_ORDER = Mistake(
+    "fused_qkv_order",
+    "The fused Q, K and V are cut in the wrong order",
+    "Side by side, the three matrices give all of Q, then all of K, then all of V. You cut as if "
+    "the columns came in another order, so a head's queries, keys and values come from the wrong "
+    "matrices.",
+    sections.PACKED,
+    "HeadSplitter",
+)
+
+# These say where an unknown mistake lies.
+WRONG_SCALE = Mistake(
+    "scale_other",
+    "The logits are scaled by the wrong number",
+    "Check every constant that they are multiplied or divided by on their way into exp.",
+    sections.TEMPERATURE,
+    "Temperature",
+)
+IN_THE_MASK = Mistake(
+    "in_the_mask",
+    "It goes wrong when `causal` is True",
+    "Print the weights for three tokens. Row i must be 0 after column i, and must sum to 1.",
+    sections.MASKS,
+    "HeadBrowser",
+)
+IN_LARGE_LOGITS = Mistake(
+    "in_large_logits",
+    "It goes wrong with large logits",
+    "Adding one number to a whole row must change nothing, however large it is. And no entry may "
+    "be far above 0 when it goes into exp.",
+    sections.SOFTMAX,
+    "Temperature",
+)
+IN_LENGTH_ONE = Mistake(
+    "in_length_one",
+    "It goes wrong when an axis has length 1",
+    "A batch can hold one sequence, and a layer one head. Look for `squeeze`, which drops such "
+    "axes, or for a special case.",
+    sections.TORCH,
+    "HeadSplitter",
+)
+IN_THE_HEADS = Mistake(
+    "in_the_heads",
+    "It is right with one head, but not with several",
+    "The same call with h = 1 is right. So look at what depends on h: how the heads are cut, "
+    "scaled, kept apart and joined.",
+    sections.SPLITTING,
+    "HeadSplitter",
+)
+IN_THE_SCORES = Mistake(
+    "in_the_scores",
+    "The fault is in how the weights follow from the queries and keys",
+    "With queries of zero, which give all keys the same weight, your result is right. So look at "
+    "the scores, and at how they become weights.",
+    sections.SCORES,
+    "Temperature",
+)
+NOT_WEIGHTS = Mistake(
+    "not_weights",
+    "The weights of a row do not sum to 1, or are negative",
+    "A softmax makes every entry positive first, and then divides by the sum of those same "
+    "positive numbers.",
+    sections.SOFTMAX,
+    "Temperature",
+)
+AFTER_W_O = Mistake(
+    "after_w_o",
+    "The result is not a plain product with W_O",
+    "Multiplying `w_o` by −2 must do the same to the result, and with yours it does not. The "
+    "layer ends with that product: no activation, norm, bias or residual follows it.",
+    sections.PROJECT,
+    "ResidualStream",
+)

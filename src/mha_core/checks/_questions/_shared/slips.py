@@ -8,6 +8,7 @@ import numpy as np
 
 from mha_core._validation import Array
 from mha_core.checks import Mistake, Slip
+from mha_core.checks._engine.functions.cases import RareSlip
 from mha_core.checks._questions._shared import mistakes as known
 from mha_core.checks._questions._shared.inputs import BATCH, CAUSAL, CAUSAL_BATCH, LARGE, SINGLE
 from mha_core.checks._questions._shared.steps import Masking, Weights, along, hide, masking
@@ -48,6 +49,45 @@ def _masks(mistake: Mistake, *changes: Callable[[Masking], Array]) -> list[Slip]
 def _renormalised(m: Masking) -> Array:
     kept = m.softmax(m.scores) * (m.past() if m.causal else 1)
     return np.asarray(kept / kept.sum(axis=-1, keepdims=True))
+
+
+def _filled_late(fill: float) -> Slip:
+    def mask(m: Masking) -> Array:
+        return np.where(m.past() | (not m.causal), m.softmax(m.scores), fill)
+
+    return RareSlip(known.MASK_FILLED_LATE, overflows=True, mask=mask)
+
+
+def _zeros_hidden(fill: float) -> Slip:
+    mask = masking(lambda m: np.where(m.scores * m.past() == 0, fill, m.scores))
+    return RareSlip(known.MASK_BY_VALUE, overflows=True, mask=mask)
+
+
+def _clipped(low: float) -> Slip:
+    def normalise(x: Array, shift: Any) -> Array:
+        return along(-1)(np.clip(x, low, 500), lambda x, axis: 0)
+
+    return RareSlip(known.CLIPPED, overflows=True, normalise=normalise)
+
+
+def _scaled_late(m: Masking) -> Array:
+    return m.softmax(hide(m, m.past()) if m.causal else m.scores) / sqrt(m.d_h)
+
+
+def _fused(order: str) -> Slip:
+    """[W_Q W_K W_V] is cut as if its columns ran in this order: matrix, head, feature."""
+
+    def unpack(weights: Weights, h: int) -> Any:
+        fused = np.hstack(weights[:3])
+        sizes = {"m": 3, "h": h, "f": len(fused) // h}
+        cut = fused.reshape(len(fused), *(sizes[axis] for axis in order))
+        return *np.einsum(f"d{order}->mdhf", cut).reshape(3, len(fused), -1), weights[3]
+
+    return RareSlip(known.FUSED_ORDER, unpack=unpack)
+
+
+def _pooled(q: Array, k: Array) -> Array:
+    return np.asarray(np.mean(q @ k.swapaxes(-1, -2), axis=-3, keepdims=True))
 
 
 def _transposed(*letters: str) -> Slip:
@@ -92,6 +132,8 @@ OUTER_AXES, INNER_AXES = wrong_axes(-2, 0, None), wrong_axes(1, -3)
 SHIFTING = [
     Slip(known.NO_MAXIMUM, overflows=True, shift=lambda x, axis: 0),
     Slip(known.GLOBAL_MAXIMUM, overflows=True, shift=lambda x, axis: x.max()),
+    _clipped(-500),
+    _clipped(-np.inf),
 ]
 NO_SOFTMAX = Slip(known.NO_SOFTMAX, fundamental=True, normalise=lambda x, shift: x)
 QK_SWAPPED = Slip(known.QK_SWAPPED, compare=lambda q, k: k @ q.swapaxes(-1, -2))
@@ -106,6 +148,7 @@ ATTENDING = [
     NO_SOFTMAX,
     Slip(known.WEIGHTS_TRANSPOSED, mix=lambda weights, v: weights.swapaxes(-1, -2) @ v),
     QK_SWAPPED,
+    RareSlip(known.SCALE_LATE, temperature=lambda n: 1, mask=_scaled_late),
     Slip(known.MASK_ALWAYS, mask=lambda m: m.softmax(hide(m, m.past()))),
 ]
 BATCHING = [
@@ -137,6 +180,7 @@ MASKING = [
     Slip(known.MASK_LATE, mask=lambda m: m.softmax(m.scores) * (m.past() if m.causal else 1)),
     *_masks(known.MASK_DIAGONAL, lambda m: hide(m, m.past(-1)), lambda m: hide(m, m.past(1))),
     *_masks(known.MASK_IGNORED, lambda m: m.scores),
+    *(slip(fill) for slip in (_filled_late, _zeros_hidden) for fill in (-np.inf, -1e9)),
 ]
 WEAK_MASKING = [
     *_masks(
@@ -167,6 +211,9 @@ LAYER = {
         _transposed(*"qkv"),
         _transposed("o"),
         *(_input_split(rows, columns) for rows in (True, False) for columns in (True, False)),
+        RareSlip(known.SOFTMAX_ACROSS_HEADS, normalise=along((-3, -1))),
+        RareSlip(known.SCORES_POOLED, fundamental=True, compare=_pooled),
+        *map(_fused, ("hmf", "hfm")),
     ],
     BATCH: BATCHING,
     CAUSAL: MASKING,

@@ -37,8 +37,8 @@ class Masking(NamedTuple):
         return np.tri(self.scores.shape[-2], self.scores.shape[-1], offset, dtype=bool)
 
 
-def along(axis: int | None) -> Callable[[Array, Any], Array]:
-    """A softmax along this axis, or over the whole array."""
+def along(axis: Any) -> Callable[[Array, Any], Array]:
+    """A softmax along these axes, or over the whole array."""
 
     def normalise(x: Array, shift: Callable[[Array, int | None], Any]) -> Array:
         powers = np.exp(x - shift(x, axis))
@@ -66,6 +66,7 @@ class Steps:
     stored: Callable[[Weights], Weights] = lambda weights: weights
     # Another arrangement of the tokens to attend in, and the way back to a given shape.
     batch: tuple[Callable[[Array], Array], Callable[[Array, Any], Array]] | None = None
+    unpack: Callable[[Weights, int], Weights] = lambda weights, h: weights
     project: Callable[[Array, Array, int], Array] | None = None  # in place of product and split
     split: Callable[[Array, int], Array] = mha_core.split_heads
     share: Callable[[Array, int], Array] = share_heads
@@ -101,7 +102,7 @@ class Steps:
             there, back = self.batch
             output = replace(self, batch=None).layer(there(x), weights, h, h_kv, causal)
             return back(output, x.shape[:-1])
-        w_q, w_k, w_v, w_o = self.stored(weights)
+        w_q, w_k, w_v, w_o = self.unpack(self.stored(weights), h)
         q, k, v = (self._heads(x, w, n) for w, n in ((w_q, h), (w_k, h_kv), (w_v, h_kv)))
         if h_kv != h:
             k, v = self.share(k, h), self.share(v, h)

@@ -1,0 +1,78 @@
+"""Stopping an endless loop from inside: no signal and no thread, so it works in a browser too."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dis import opmap
+from functools import partial
+from time import monotonic
+from traceback import walk_stack
+from types import FrameType
+from typing import Any
+
+# One slow line, such as an import, is no loop. So no line counts for more than this.
+_LONGEST_STEP = 1.0
+_JUMP_TO_ITSELF = bytes([opmap["JUMP_BACKWARD"], 1])
+
+
+class OutOfPatience(BaseException):
+    """Raised at every line of the student's that runs after the time is up."""
+
+
+class Patience:
+    def __init__(self, seconds: float, is_own: Callable[[FrameType], bool]) -> None:
+        self._left, self._is_own = seconds, is_own
+        self._last, self._watching = monotonic(), False
+        self.stopped_at: list[tuple[FrameType, int]] = []  # the student's frames, outermost first
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        previous, self._watching = sys.gettrace(), True
+        sys.settrace(self._on_call)
+        try:
+            yield
+        finally:
+            self._watching = False
+            sys.settrace(previous)
+
+    def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if not self._is_own(frame):
+            return None
+        if sys.version_info < (3, 12):
+            # It gives no line event for `while True: pass`, which is a jump to itself.
+            frame.f_trace_opcodes = _JUMP_TO_ITSELF in frame.f_code.co_code
+        return self._on_line
+
+    def _on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
+        now = monotonic()
+        step, self._last = now - self._last, now
+        self._left -= step if step < _LONGEST_STEP else _LONGEST_STEP
+        if self._left > 0 or event not in ("line", "opcode"):
+            return None  # which keeps the frame's trace function
+        if not self.stopped_at:
+            # The cell that called the check is the student's too, but it is not being traced.
+            stack = [(f, line) for f, line in walk_stack(frame) if f.f_trace == self._on_line]
+            self.stopped_at = stack[::-1]
+        frame.f_trace = _Revival(partial(self._revive, frame))
+        raise OutOfPatience
+
+    def _revive(self, frame: FrameType) -> None:
+        if self._watching:
+            frame.f_trace = self._on_line
+            sys.settrace(self._on_call)
+
+
+class _Revival:
+    """Turns tracing on again, so that `except: pass` cannot outlast it.
+
+    When a trace function raises, Python ends the tracing and then drops the frame's `f_trace`.
+    """
+
+    def __init__(self, revive: Callable[[], None]) -> None:
+        self._revive = revive
+
+    def __del__(self) -> None:
+        self._revive()
+
+    def __call__(self, *event: Any) -> None:
+        """A trace function must be callable, but this one is dropped before any event."""

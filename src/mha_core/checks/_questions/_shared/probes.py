@@ -1,0 +1,39 @@
+"""Probes that say where an unknown mistake in attention code lies."""
+
+import numpy as np
+
+from mha_core.checks._engine.functions.evidence import Evidence, Finding, Probe
+from mha_core.checks._engine.functions.fits import scaled_argument
+from mha_core.checks._engine.functions.nudges import with_arguments
+from mha_core.checks._engine.functions.probes import only_in, right_once
+from mha_core.checks._engine.replies import agree
+from mha_core.checks._questions._shared import mistakes as known
+from mha_core.checks._questions._shared.inputs import CAUSAL, CAUSAL_BATCH, EDGES, LARGE
+
+BY_GROUP = [
+    only_in(known.IN_LENGTH_ONE, EDGES),
+    only_in(known.IN_THE_MASK, CAUSAL, CAUSAL_BATCH),
+    only_in(known.IN_LARGE_LOGITS, LARGE),
+]
+
+
+def after_w_o(evidence: Evidence) -> Finding | None:
+    """For a layer. Its output is linear in W_O, which is its fifth argument."""
+    for case, actual, _ in evidence.results:
+        result = evidence.run(with_arguments(case, {4: -2 * case.args[4]}))
+        finite = result is not None and np.isfinite(actual).all()
+        if finite and not agree(result, actual, 1e-9) and not agree(result, -2 * actual, 1e-3):
+            return Finding(known.AFTER_W_O)
+    return None
+
+
+def scale(position: int) -> Probe:
+    """For the argument that the logits are proportional to."""
+    return scaled_argument(position, known.WRONG_SCALE, "logits")
+
+
+def scores(position: int) -> Probe:
+    """For the argument that the queries are proportional to."""
+    return right_once(
+        lambda case: with_arguments(case, {position: 0 * case.args[position]}), known.IN_THE_SCORES
+    )
