@@ -35,18 +35,6 @@ bench: $(READY)
 exercises: $(READY)
 	$(BIN)/python scripts/release_exercises.py
 
-$(BIN)/python:
-ifneq ($(CONDA),)
-	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.venv" --file environment.yml
-else
-	$(PYTHON) -m venv .venv
-endif
-
-# On Linux, pip's default torch brings several GB of CUDA, so the CPU build is tried first.
-$(READY): pyproject.toml autograder/pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip show --quiet torch 2>/dev/null \
-	  || $(BIN)/python -m pip install --quiet --retries 1 --no-deps torch==2.13.0 \
-	       --extra-index-url https://download.pytorch.org/whl/cpu \
-	  || echo "No CPU build of torch was found, so pip takes its default one."
-	$(BIN)/python -m pip install --quiet --editable ".[dev]" --editable autograder
+$(READY): pyproject.toml autograder/pyproject.toml
+	CONDA="$(CONDA)" PYTHON="$(PYTHON)" scripts/make_env.sh
 	touch $@

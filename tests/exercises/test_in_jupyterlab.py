@@ -1,9 +1,12 @@
 """The self-test as students meet it: alone, and in a course with personal numbers."""
 
+from contextlib import chdir
+
 import nbformat
 import pytest
 from playwright.sync_api import expect
 
+from mha_grader._cli import main
 from tests.support.browser import block_network, jupyter_lab
 from tests.support.courses import run
 from tests.support.notebooks import answer_cells, solutions
@@ -54,7 +57,10 @@ def test_a_lone_student_goes_from_a_wrong_answer_to_full_marks(page, tmp_path):
 
 def test_two_students_of_a_personal_course_go_from_release_to_feedback(page, tmp_path):
     course, home = tmp_path / "course", tmp_path / "home"
-    run("mha-grade", "init", course, "--personal", cwd=tmp_path)
+    assert main(["init", str(course), "--personal"]) == 0
+    with chdir(course):
+        assert main(["key", "selftest", "--student=ada", "-o", "../key.ipynb"]) == 0
+    key = answer_cells(nbformat.read(tmp_path / "key.ipynb", 4))
     run("nbgrader", "release_assignment", "selftest", cwd=course)
     shared = "--course=mha", f"--Exchange.root={course / 'exchange'}"
     seen = {}
@@ -79,8 +85,6 @@ def test_two_students_of_a_personal_course_go_from_release_to_feedback(page, tmp
             # Both work from what their own page says. Bo also copies Ada's answer to e1.
             d, *heads = seen[student] = notebook.numbers("numbers_b_widths")
             notebook.type_code("b_widths", f"b_widths = {[d // h for h in heads]}")
-            run("mha-grade", "key", "selftest", "--student=ada", "-o", "../key.ipynb", cwd=course)
-            key = answer_cells(nbformat.read(tmp_path / "key.ipynb", 4))
             notebook.paste({"e_posed": key["e_posed"].source})
             notebook.run_all()
             expect(notebook.output("progress")).to_contain_text("2 not judged yet, 18 not answered")
@@ -88,12 +92,9 @@ def test_two_students_of_a_personal_course_go_from_release_to_feedback(page, tmp
             run("nbgrader", "submit", "selftest", *as_student, cwd=home / student)
     assert seen["ada"] != seen["bo"]
 
-    for program, step in (
-        ("nbgrader", "collect"),
-        ("mha-grade", "autograde"),
-        ("mha-grade", "feedback"),
-    ):
-        run(program, step, "selftest", cwd=course)
+    run("nbgrader", "collect", "selftest", cwd=course)
+    with chdir(course):
+        assert main(["autograde", "selftest"]) == main(["feedback", "selftest"]) == 0
     for student, total in (("ada", "4 of 40"), ("bo", "1 of 40")):
         page.goto((course / "feedback" / student / "selftest/selftest.html").as_uri())
         expect(page.locator(".total")).to_have_text(total)
