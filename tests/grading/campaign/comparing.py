@@ -1,5 +1,6 @@
 """Grade each notebook with and without its saved outputs, and count how the grades came out."""
 
+import copy
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -41,12 +42,14 @@ def compare(drafts, report=lambda line: None):
     with tempfile.TemporaryDirectory() as root, Launcher(Limits()) as launcher:
         folder = Path(root, "submitted")
         folder.mkdir()
-        for label, draft in drafts(str(Path(root, "home"))):
+        for done, (label, draft) in enumerate(drafts(str(Path(root, "home")))):
+            if done and not done % 50:
+                report(f"{done} done: {dict(counts)}")
             expected, outputs = plain_run(draft)
             is_right = all(credit == 1 for credit in expected.values())
             for saved in (outputs, None):
                 (folder / f"{draft.assignment}.ipynb").write_bytes(draft.file(saved))
-                outcome = _grade(folder, draft.assignment, launcher)
+                outcome = _grade(folder, draft, launcher)
                 (folder / f"{draft.assignment}.ipynb").unlink()
                 how, detail = _how(expected, outcome)
                 counts[bool(saved), is_right, how] += 1
@@ -57,8 +60,10 @@ def compare(drafts, report=lambda line: None):
     return counts
 
 
-def _grade(folder, assignment, launcher):
-    work = choose_work(folder, course_master(assignment), launcher.limits)
+def _grade(folder, draft, launcher):
+    master = copy.copy(course_master(draft.assignment))
+    master.parts = [part for part in master.parts if part.answer in draft.judged]
+    work = choose_work(folder, master, launcher.limits)
     work.code = [piece for piece in work.code if SLOW_CELL not in piece.source]
     return Run(work, launcher, SECRET).outcome()
 

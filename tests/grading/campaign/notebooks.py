@@ -46,6 +46,7 @@ class Draft:
         for name, source in (_solutions(assignment) | sources).items():
             cells[name].source = source
         self.names = [name for name, cell in cells.items() if cell.cell_type == "code"]
+        self.judged = set(self.names)
         self.accidents, self.deleted = [], []
         self.bare, self.saved_as = False, lambda text: text.encode()
 
@@ -224,6 +225,8 @@ def drawn(seed, home):
     answer = rng.choice([a for a in rng.choice([RIGHT, WRONG]) if a.assignment == assignment])
     draft = Draft(assignment, answer.sources, home, rng)
     targets, rewritten = [next(iter(answer.sources)), rng.choice(draft.names)], set()
+    # Every cell runs, but judging takes most of the time, so only these answers are judged.
+    draft.judged = {*targets}
     chosen = dict.fromkeys(rng.choices([*COMMON * 4, *RARE], k=rng.randint(3, 5)))
     for accident in sorted(chosen, key=lambda accident: accident not in _REWRITING):
         name = rng.choice(targets)
@@ -235,5 +238,6 @@ def drawn(seed, home):
             )
             rewritten.add(name)
         accident(draft, name)
+        draft.judged.add(name)
         draft.accidents.append(f"{accident.__name__}({name})")
     return draft

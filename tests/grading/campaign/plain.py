@@ -64,12 +64,14 @@ def _run(draft):
             return graded(draft.assignment, name, workspace, SECRET).credit
 
     def check(name):
+        if name not in draft.judged:
+            return None
         credits[name] = judge(name)
         return eval("check(name)", shell.user_ns, {"check": real, "name": name})
 
     checks.check, checks.progress = check, lambda: None
     saved = [_run_cell(shell, cell) for cell in draft.notebook.cells]
-    return {name: credits[name] if name in credits else judge(name) for name in draft.names}, saved
+    return {name: credits[name] if name in credits else judge(name) for name in draft.judged}, saved
 
 
 def _run_cell(shell, cell):
