@@ -37,12 +37,37 @@ def test_each_member_of_a_moodle_team_gets_its_work_and_time(instructor):
 
 
 def test_a_worksheet_that_comes_late_sets_teams_right(instructor):
-    assert "Team Heron seems to be a team" in instructor.collect(TEAMS)
+    """With these names and no roster, nothing shows that they are teams."""
+    files = {moodle("Grey Herons", 12, NB): "heron", moodle("Sea Otters", 13, NB): "otter"}
+    instructor.collect(files)
     instructor.export("moodle", "Identifier")
     assert "do not import this file" in instructor.said
-    assert "mha-grade remove otters" in instructor.collect(TEAMS, worksheet(*ROWS))
+    sheet = worksheet(*ROWS).replace("Team Heron", "Grey Herons").replace("Otters", "Sea Otters")
+    assert "mha-grade remove sea-otters" in instructor.collect(files, sheet)
     assert instructor.work() == BY_MEMBER and not instructor.record().not_understood
     assert instructor.export("moodle", "Identifier")["Participant 13"]["Full name"] == "Cy Fenn"
+
+
+@pytest.mark.parametrize(
+    ("names", "roster", "sign"),
+    [
+        (["Team Heron", "Sea Otters"], None, "Team Heron seems to be a team"),
+        (["Team Heron", "Ada Quill"], "id,name\nada,Ada Quill\n", "Team Heron seems"),
+        (["Herons", "Otters", "Barn Owls"], None, "is not a full name"),
+        (["Grey Herons", "Sea Otters"], "id,name\nada,Ada Quill\n", "names is on the roster"),
+    ],
+)
+def test_one_sign_of_teams_holds_a_whole_moodle_zip(instructor, names, roster, sign):
+    files = {moodle(name, number, NB): name for number, name in enumerate(names, 11)}
+    assert sign in instructor.collect(files, roster)
+    assert not instructor.submitted() and set(instructor.students()) <= {"ada"}
+    assert not any(known.identifier for known in instructor.record().students.values())
+
+
+@pytest.mark.parametrize("names", [["Ada Quill", "Sukarno"], ["李明", "王芳"]])
+def test_a_student_with_one_name_is_no_sign_of_teams(instructor, names):
+    instructor.collect({moodle(name, number, NB): name for number, name in enumerate(names, 11)})
+    assert sorted(instructor.work().values()) == names
 
 
 def test_a_number_whose_name_disagrees_is_doubted(instructor):

@@ -21,8 +21,10 @@ def identify(
     """Each attempt that can be taken, by its student's id. A team's is there for each member."""
     teams, has_worksheet = Teams(system, students.enrolled()), "moodle" in record.maximum
     has_roster = any(person.listed for person in students.by_id.values())
+    # A team's number may be some participant's too, who would then get its grade.
+    sign = teams.sign_of_teams(attempts) if system == MOODLE and not has_worksheet else ""
     matches = students.match(
-        [attempt.sender for attempt in attempts if not teams.members(attempt)],
+        [attempt.sender for attempt in attempts if not (sign or teams.members(attempt))],
         from_roster=False,
         may_enrol=lambda sender: not _why_not_enrolled(system, sender, has_worksheet),
     )
@@ -38,6 +40,8 @@ def identify(
             account = sender.name if system == CANVAS else attempt.account
             for each in (attempt, *attempt.earlier):
                 each.team, each.account = people[0].group, account
+        elif sign:
+            problem = f"{sign}. Collect again with Moodle's grading worksheet as the roster."
         elif sender in matches.strangers:
             problem = _why_not_enrolled(system, sender, has_worksheet)
         elif people := matches.doubts.get(sender, []):

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from mha_grader._intake.collect.attempt import Attempt
-from mha_grader._intake.roster.person import Person, words
+from mha_grader._intake.roster.person import Person, name_key, words
 from mha_grader._model.record import CANVAS, FOLDER
 
 
@@ -20,6 +20,8 @@ class Teams:
         for student in students:
             if key := self._key(student.group):
                 self._members[key].append(student)
+        self._names = {name_key(student.name) for student in students} - {""}
+        self._has_roster = any(student.listed and student.name for student in students)
         self._ids = {text.casefold() for s in students for text in (s.id, s.login)}
         self._users = {s.lms_user_id: s for s in students if s.lms_user_id}
 
@@ -28,6 +30,21 @@ class Teams:
         if self._system == FOLDER and attempt.sender.label.casefold() in self._ids:
             return []
         return self._members.get(self._key(attempt.sender.name), [])
+
+    def sign_of_teams(self, attempts: list[Attempt]) -> str:
+        """Say what shows that a Moodle zip is of teams. Moodle never mixes them with students."""
+        names = [attempt.sender.name for attempt in attempts if attempt.sender.name]
+        unknown = [name for name in names if name_key(name) not in self._names]
+        for name in unknown:
+            if self._key(name) in self._members or sounds_like_a_team(name):
+                return f"{name} seems to be a team"
+        # Moodle requires a first and a last name, and in Latin letters a space parts them.
+        single = [name for name in unknown if re.fullmatch("[a-z0-9]+", " ".join(words(name)))]
+        if len(single) > len(names) / 2:
+            return f"{single[0]} is not a full name, so it may be a team's"
+        if self._has_roster and len(unknown) == len(names) > 1:
+            return "none of the download's names is on the roster, so they may be teams"
+        return ""
 
     def doubt(self, attempt: Attempt) -> str:
         """Say why a team's attempt may not be the work of these members."""
