@@ -6,7 +6,7 @@ import os
 import platform
 import sys
 
-BENCHMARKS = ("lessons", "widgets", "checks", "collecting", "grading", "week")
+BENCHMARKS = ("lessons", "widgets", "checks", "collecting", "grading", "reporting", "week")
 
 
 def main() -> None:

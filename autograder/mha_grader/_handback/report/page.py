@@ -7,6 +7,7 @@ from mha_grader._handback.pages import mistakes, render
 from mha_grader._handback.report import scores
 from mha_grader._handback.report.borrowed import borrowed_answers
 from mha_grader._handback.report.queue import queue
+from mha_grader._handback.report.similar import similar_pairs
 from mha_grader._model.master import Master
 from mha_grader._model.record import Record
 from mha_grader._model.standing import Standing
@@ -34,6 +35,7 @@ def report_page(
         final=scores.final_grades(master, standings),
         automatic=scores.automatic_points(master, standings),
         borrowed=borrowed_answers(master, standings),
+        similar=similar_pairs(master, standings, record),
         prose=prose_html,
         queue=queue(standings, record),
     )
