@@ -18,7 +18,7 @@ def arguments(parser: ArgumentParser) -> None:
         "--roster",
         metavar="FILE",
         type=Path,
-        help="a plain list, a Canvas gradebook or a Moodle worksheet, as CSV or xlsx",
+        help="a plain list, an LMS's gradebook or a Moodle worksheet, as CSV or xlsx",
     )
     parser.add_argument(
         "--encoding", metavar="NAME", help="the roster's encoding, as cp1252 (default: inferred)"

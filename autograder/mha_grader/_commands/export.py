@@ -11,12 +11,12 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--format",
         dest="file_format",
-        choices=("csv", "canvas", "moodle"),
+        choices=("csv", "canvas", "moodle", "blackboard", "brightspace"),
         default="csv",
         help="a plain table (the default), or a file that the LMS imports",
     )
     parser.add_argument(
-        "--column", metavar="TITLE", help="the assignment's title in Canvas, which is remembered"
+        "--column", metavar="TITLE", help="the assignment's title in the LMS, which is remembered"
     )
     parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="the file to write")
 

@@ -12,6 +12,7 @@ from mha_grader._model.course import Course
 FORMAT = 2  # format 1 lacks some keys, and their defaults say what it meant
 FOLDER = "folder"  # the system of a download that no LMS made
 CANVAS, MOODLE, EXCHANGE = "Canvas", "Moodle", "nbgrader exchange"
+FEEDBACK_ZIP = b"Feedback written by mha-grade"  # the comment that tells one from a download
 
 
 @dataclass
@@ -25,6 +26,10 @@ class Identity:
     group: str = ""  # the student's team, for this assignment
     extension: str = ""  # when Moodle's ends, in UTC
     draft: bool = False  # whether Moodle's worksheet says that the work was not submitted
+    username: str = ""  # in Blackboard's or Brightspace's gradebook
+    org_id: str = ""  # Brightspace's OrgDefinedId
+    # The submission that Canvas shows, graded or not, as <user id>_<file id>_<file's name>.
+    canvas_files: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -55,6 +60,14 @@ class Column:
 
 
 @dataclass
+class Columns:
+    """The assignments in Blackboard's or Brightspace's gradebook. A heading states its points."""
+
+    headings: list[str] = field(default_factory=list)
+    chosen: str = ""
+
+
+@dataclass
 class NotUnderstood:
     file: str
     reason: str
@@ -74,6 +87,7 @@ class Record:
     excused: list[str] = field(default_factory=list)  # students whom the LMS's gradebook excuses
     canvas_column: str = ""
     canvas_columns: dict[str, Column] = field(default_factory=dict)  # by heading
+    other_columns: dict[str, Columns] = field(default_factory=dict)  # by export format
     moodle_headings: list[str] = field(default_factory=list)  # if they are not in English
     maximum: dict[str, float] = field(default_factory=dict)  # by export format, from a roster
 
@@ -102,8 +116,18 @@ class Record:
         taken = self.taken.get(student, Taken())
         return taken.system if taken.late else ""
 
-    def use_column(self, heading: str) -> None:
-        """Make this the assignment's column in Canvas, with its points and excused students."""
+    def columns(self, lms: str) -> tuple[list[str], str]:
+        """Give the headings in the gradebook of that export format, and this assignment's."""
+        if lms == "canvas":
+            return list(self.canvas_columns), self.canvas_column
+        columns = self.other_columns.get(lms, Columns())
+        return columns.headings, columns.chosen
+
+    def use_column(self, lms: str, heading: str) -> None:
+        """Make this the assignment's column. Canvas's brings its points and excused students."""
+        if lms != "canvas":
+            self.other_columns.setdefault(lms, Columns()).chosen = heading
+            return
         column = self.canvas_columns.get(heading, Column())
         self.canvas_column, self.excused = heading, list(column.excused)
         self.maximum["canvas"] = column.points

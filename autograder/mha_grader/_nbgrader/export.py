@@ -27,7 +27,8 @@ class CsvExport(ExportPlugin):
         course, path = Course(app.coursedir, self.config), Path(self.to or "grades.csv")
         try:
             rows = [[row.get(name) for name in _COLUMNS] for row in self._rows(course, gradebook)]
-            write_table(path, [_COLUMNS, *rows])
+            with course.sharing():
+                write_table(path, [_COLUMNS, *rows])
         except (InputError, OSError) as error:
             app.fail("%s", error)
         self.log.info("Exported grades to %s", path)

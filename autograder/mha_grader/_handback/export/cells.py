@@ -15,14 +15,14 @@ Rows = Sequence[Sequence[Cell]]
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])")
 
 
-def write_table(path: Path, rows: Rows) -> None:
+def write_table(path: Path, rows: Rows, *, quote_all: bool = False) -> None:
     is_workbook = path.suffix.lower() == ".xlsx"
     if path.exists() and not (path.is_file() and path.suffix.lower() in (".csv", ".xlsx", ".txt")):
         raise InputError(
             f"{path} exists and is not a table, so it was left alone. Name a .csv file."
         )
     try:
-        write_atomically(path, _workbook(rows) if is_workbook else _csv(rows))
+        write_atomically(path, _workbook(rows) if is_workbook else _csv(rows, quote_all))
     except PermissionError:
         raise InputError(
             f"{path} cannot be written. If a spreadsheet has it open, close it and run this again."
@@ -44,9 +44,10 @@ def _text(cell: Cell) -> str:
     return "" if cell is None else f"{_figure(cell):.15g}"
 
 
-def _csv(rows: Rows) -> bytes:
+def _csv(rows: Rows, quote_all: bool) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows(map(_text, row) for row in rows)
+    quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
+    csv.writer(text, quoting=quoting).writerows(map(_text, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles accents
 
 

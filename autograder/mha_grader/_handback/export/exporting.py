@@ -15,7 +15,13 @@ from mha_grader._model.outcome import Status
 from mha_grader._model.record import CANVAS, Taken
 from mha_grader._printing import listing, printable
 
-_FORMATS = {"csv": tables.plain, "canvas": tables.canvas, "moodle": tables.moodle}
+_FORMATS = {
+    "csv": tables.plain,
+    "canvas": tables.canvas,
+    "moodle": tables.moodle,
+    "blackboard": tables.blackboard,
+    "brightspace": tables.brightspace,
+}
 _REMEDIES = {
     Status.UNGRADED: "Run `mha-grade autograde {assignment}`.",
     Status.UNMARKED: "Mark the written answers in Formgrader.",
@@ -38,17 +44,21 @@ def export(
     path = output or course.root / f"{assignment}-{kind}.csv"
     if file_format != "csv" and path.suffix.lower() != ".csv":
         raise InputError(f"{file_format.title()} imports only .csv files, so name one, not {path}.")
-    if file_format == "canvas":
-        choose_column(course, assignment, column)
+    if file_format not in ("csv", "moodle"):
+        choose_column(course, assignment, file_format, column)
     elif column is not None:
-        raise InputError("--column names a column of Canvas's gradebook, so add --format canvas.")
+        raise InputError(
+            "--column names a column of an LMS's gradebook, so it needs --format canvas, "
+            "blackboard or brightspace."
+        )
     grades = Grades.of(course, assignment)
     if not grades.standings:
         raise InputError(
             f"The course has no students yet. Run `mha-grade collect {assignment} DOWNLOAD` first."
         )
     table = _FORMATS[file_format](grades)
-    write_table(path, table.rows)
+    with course.sharing():
+        write_table(path, table.rows, quote_all=table.quote_all)
     lines = [f"Wrote {path}.", *_counts(grades, table)]
     lines += [f"Note: {note}" for note in (*table.notes, *_cautions(course, grades))]
     return printable("\n".join(lines))

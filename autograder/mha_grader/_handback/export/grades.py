@@ -56,4 +56,4 @@ class Grades:
 
     @staticmethod
     def notes(standing: Standing) -> str:
-        return " ".join([*standing.reasons, *standing.repairs])
+        return " ".join([*standing.reasons, *standing.repairs, *standing.remarks])

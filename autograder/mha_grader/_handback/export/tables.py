@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 
 from mha_core import InputError
 from mha_grader._handback.export.cells import Cell
+from mha_grader._handback.export.column import points_in
 from mha_grader._handback.export.grades import Grades, final_grade, points, points_so_far
+from mha_grader._model.headings import read_heading, title_of
 from mha_grader._model.standing import Standing
 
 
@@ -14,6 +16,7 @@ class Table:
     left_out: list[str] = field(default_factory=list)  # students whom the LMS could not match
     notes: list[str] = field(default_factory=list)
     without_grade: str = "left blank"
+    quote_all: bool = False
 
 
 def plain(grades: Grades) -> Table:
@@ -97,6 +100,57 @@ def moodle(grades: Grades) -> Table:
     return table
 
 
+def blackboard(grades: Grades) -> Table:
+    column = grades.record.columns("blackboard")[1] or grades.master.assignment
+    table = _by_username(grades, "blackboard", column)
+    table.rows = [["Username", column], *(row[1:] for row in table.rows)]
+    table.quote_all = True
+    if not read_heading("blackboard", column):
+        table.notes.append(
+            f"Blackboard will make {column!r} a new column of text, worth 0 points. To fill one "
+            "that exists, collect with a Grade Center download as the roster, or give that "
+            "column's whole heading with --column."
+        )
+    return table
+
+
+def brightspace(grades: Grades) -> Table:
+    column = grades.record.columns("brightspace")[1] or grades.master.assignment
+    table = _by_username(grades, "brightspace", column)
+    item = f"{title_of('brightspace', column)} Points Grade"
+    rows: list[list[Cell]] = [["OrgDefinedId", "Username", item, "End-of-Line Indicator"]]
+    rows += ([*row, "#"] for row in table.rows)
+    unused = [i for i in (0, 1) if table.rows and not any(row[i] for row in table.rows)]
+    table.rows = [[cell for i, cell in enumerate(row) if i not in unused] for row in rows]
+    table.notes.append("Importing can show these grades to the students at once.")
+    return table
+
+
+def _by_username(grades: Grades, lms: str, column: str) -> Table:
+    """Give each grade a row, after the student's OrgDefinedId and username."""
+    name, stated = lms.title(), points_in(lms, column)
+    maximum = stated or grades.maximum
+    table = Table([], notes=_scaling(name, grades, maximum))
+    table.without_grade = f"left as they are in {name}"
+    identities = {s.id: grades.identity(s) for s in grades.standings}
+    has_gradebook = any(known.username or known.org_id for known in identities.values())
+    for s in grades.standings:
+        identity = identities[s.id]
+        username = identity.username
+        # A login may be a student number. In Blackboard's downloads it is the username.
+        if not username and (lms == "blackboard" or not has_gradebook):
+            username = identity.login
+        if not (username or (identity.org_id and lms == "brightspace")):
+            table.left_out.append(s.id)
+        elif (grade := _scaled(grades, s, maximum)) is not None:
+            table.rows.append([identity.org_id, username, grade])
+    _require_someone(table, grades, f"{name} username", f"{name} gradebook")
+    table.notes.append(f"The grades go into {name}'s column {title_of(lms, column)!r}.")
+    if not stated:
+        table.notes.append(f"They are out of {maximum:g}: check that it has as many points.")
+    return table
+
+
 def _scaled(grades: Grades, standing: Standing, maximum: float) -> float | None:
     grade = final_grade(standing)
     if grade is None or maximum == grades.maximum or not grades.maximum:
@@ -108,8 +162,8 @@ def _scaling(lms: str, grades: Grades, maximum: float) -> list[str]:
     notes = []
     if maximum != grades.maximum:
         notes.append(
-            f"The grades are scaled from {grades.maximum:g} points to the {maximum:g} that the "
-            f"roster gives this assignment in {lms}."
+            f"The grades are scaled from {grades.maximum:g} points to the {maximum:g} that "
+            f"this assignment has in {lms}."
         )
     above = [s.id for s in grades.standings if (final_grade(s) or 0) > grades.maximum]
     if above and lms == "Moodle":

@@ -23,6 +23,7 @@ class Attempt:
     receipts: list[Entry] = field(default_factory=list)  # about the attempt, and not part of it
     problem: str = ""  # why it cannot be taken
     team: str = ""  # the group's name, if it is a group's
+    canvas_files: list[str] = field(default_factory=list)  # as `Identity` keeps them
     earlier: list["Attempt"] = field(default_factory=list)  # by the same sender, the latest first
 
     @property

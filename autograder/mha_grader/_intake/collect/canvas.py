@@ -38,6 +38,7 @@ def attempts(named: Named, users: Mapping[str, str]) -> list[Attempt]:
         attempt = found.setdefault((name, user, late), attempt)
         attempt.files[entry] = file
         attempt.order = max(attempt.order, int(number or 0))  # file ids grow
+        attempt.canvas_files += [f"{user}_{number}_{file}"] if number else []
     return [*found.values(), *unclear]
 
 

@@ -18,6 +18,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from mha_core import InputError
 from mha_grader._intake.collect.settings import Collect
+from mha_grader._model.record import FEEDBACK_ZIP
 from mha_grader._settings import MB
 
 _CLUTTER = re.compile(
@@ -58,6 +59,8 @@ def open_download(path: Path, limits: Collect) -> Iterator[list[Entry]]:
         ) from None
     try:
         try:
+            if archive and archive.comment == FEEDBACK_ZIP:  # its names are like a download's
+                raise Unusable("it is the feedback for the LMS. Give the students' submissions.")
             found = zip_entries(archive) if archive else _folder_entries(path)
             entries = within(found, limits.download_mb, limits.download_files, "download")
         except Unusable as error:

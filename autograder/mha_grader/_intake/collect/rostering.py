@@ -1,6 +1,5 @@
 """Taking what a roster says into the course's students and the assignment's record."""
 
-import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -10,8 +9,9 @@ from mha_grader._intake.collect.ledger import Ledger
 from mha_grader._intake.collect.settings import Collect
 from mha_grader._intake.roster.matching import Students
 from mha_grader._intake.roster.person import Person, name_key, same_name
-from mha_grader._intake.roster.reader import MOODLE, PLAIN, Roster
-from mha_grader._model.record import Column, Identity, Record
+from mha_grader._intake.roster.reader import CANVAS, EXPORT_FORMATS, MOODLE, PLAIN, Roster
+from mha_grader._model.headings import carried_over
+from mha_grader._model.record import Column, Columns, Identity, Record
 from mha_grader._model.timestamps import stamp
 from mha_grader._printing import listing
 
@@ -24,6 +24,9 @@ def apply_roster(
     for person, student in matches.found.items():
         if roster.has_groups or person.participant:
             student.group = person.group
+        if keys := roster.import_keys.get(person.login):
+            identity = record.students.setdefault(student.id, Identity())
+            identity.username, identity.org_id = keys
         if number := person.participant:
             identity = record.students.setdefault(student.id, Identity())
             identity.graded, identity.draft = roster.graded.get(number, ""), number in roster.drafts
@@ -49,16 +52,18 @@ def apply_roster(
 
 
 def _note_columns(roster: Roster, by_user: dict[str, str], record: Record) -> None:
-    record.canvas_columns = {
-        heading: Column(
-            points or 0, [by_user[u] for u in roster.excused.get(heading, []) if u in by_user]
-        )
-        for heading, points in roster.points.items()
-    }
-    # The column that the instructor chose keeps its number when it is renamed.
-    number = re.findall(r"\d+(?=[)）]$)", record.canvas_column)
-    chosen = (heading for heading in roster.points if re.findall(r"\d+", heading)[-1:] == number)
-    record.use_column(next(chosen, roster.column))
+    lms, headings = EXPORT_FORMATS[roster.kind], list(roster.points)
+    chosen = carried_over(lms, record.columns(lms)[1], headings) or roster.column
+    if roster.kind == CANVAS:
+        record.canvas_columns = {
+            heading: Column(
+                points or 0, [by_user[u] for u in roster.excused.get(heading, []) if u in by_user]
+            )
+            for heading, points in roster.points.items()
+        }
+    else:
+        record.other_columns[lms] = Columns(headings)
+    record.use_column(lms, chosen)
 
 
 def for_this_download(roster: Roster, attempts: list[Attempt], ledger: Ledger) -> Roster:

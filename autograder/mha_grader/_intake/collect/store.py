@@ -24,7 +24,7 @@ from mha_grader._intake.collect.precedence import (
 )
 from mha_grader._model.course import Course
 from mha_grader._model.outcome import PLACEHOLDER_FILE, TIMESTAMP_FILE
-from mha_grader._model.record import EXCHANGE, Record, Taken, record_path
+from mha_grader._model.record import EXCHANGE, Identity, Record, Taken, record_path
 from mha_grader._model.submitted import Files, files_in, same_work
 from mha_grader._model.timestamps import stamp_in
 
@@ -93,6 +93,7 @@ class Store:
         """Take away what turns out to be someone else's."""
         self._set_aside(student)
         self._record.taken.pop(student, None)
+        self._record.students.get(student, Identity()).canvas_files = []
         self._record.other_attempts.pop(student, None)
 
     def _folder(self, student: str) -> Path:

@@ -8,7 +8,7 @@ from mha_grader._intake.collect.attempt import Attempt
 from mha_grader._intake.collect.ledger import Ledger
 from mha_grader._intake.collect.precedence import Change
 from mha_grader._intake.collect.taking import Taker
-from mha_grader._intake.roster.reader import Roster
+from mha_grader._intake.roster.reader import EXPORT_FORMATS, Roster
 from mha_grader._model.course import Course
 from mha_grader._model.holds import open_drafts
 from mha_grader._model.record import CANVAS, EXCHANGE, FOLDER, MOODLE, Record
@@ -75,7 +75,8 @@ def _advice(
             f"Moodle has these as drafts, so each needs a person: {listing(drafts)}. To grade them "
             "all the same, collect again with --accept-drafts."
         )
-    if record.canvas_columns and not record.canvas_column:
+    gradebooks = map(record.columns, EXPORT_FORMATS.values())
+    if any(headings and not chosen for headings, chosen in gradebooks):
         yield (
             f"No single column of the gradebook is titled {assignment}. Name the right one when "
             "you export, with --column."

@@ -36,6 +36,7 @@ class Taker:
 
     def take(self, student: str, latest: Attempt) -> None:
         """Take the last attempt that can earn anything, or else the last."""
+        self._note_canvas_files(student, latest)
         forfeits = partial(self.deadlines.forfeits, student)
         attempts = {a: self._described(student, a) for a in self._without_repeats(latest)}
         chosen = next(
@@ -61,6 +62,14 @@ class Taker:
             self.ledger.enter(attempt.files, Fate.SUPERSEDED, why)
             if not by_hand(self.record.taken.get(student, Taken()), other):
                 self.store.note(student, other)
+
+    def _note_canvas_files(self, student: str, latest: Attempt) -> None:
+        """Canvas takes feedback only for its current submission, whichever one is graded."""
+        identity = self.record.students[student]
+        known = [file.split("_")[:2] for file in identity.canvas_files]
+        own = (int(number) for user, number in known if latest.team or user == latest.account)
+        if latest.canvas_files and latest.order >= max(own, default=0):
+            identity.canvas_files = sorted(latest.canvas_files)
 
     def _without_repeats(self, latest: Attempt) -> list[Attempt]:
         """List the attempts, the latest first, without any that only repeats the one before."""

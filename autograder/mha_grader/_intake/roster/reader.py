@@ -1,4 +1,4 @@
-"""A plain list, a Canvas gradebook or a Moodle worksheet, read as the people in it."""
+"""A plain list, an LMS's gradebook or a Moodle worksheet, read as the people in it."""
 
 import math
 import re
@@ -9,9 +9,12 @@ from pathlib import Path
 from mha_core import InputError
 from mha_grader._intake.roster.person import Person, split_name
 from mha_grader._intake.roster.table import Table, read_table, squash
+from mha_grader._model.headings import read_heading, title_of
 from mha_grader._model.times import read_time
 
 PLAIN, CANVAS, MOODLE = "plain list", "Canvas gradebook", "Moodle worksheet"
+BLACKBOARD, BRIGHTSPACE = "Blackboard gradebook", "Brightspace gradebook"
+EXPORT_FORMATS = {CANVAS: "canvas", BLACKBOARD: "blackboard", BRIGHTSPACE: "brightspace"}
 _NOTHING = {"", "-", "n/a", "#n/a"}
 # What an export must call its columns, for a German Moodle to import them.
 _GERMAN = (
@@ -29,9 +32,11 @@ class Roster:
     people: list[Person] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     has_groups: bool = False
-    column: str = ""  # Canvas's heading for the assignment
+    column: str = ""  # the gradebook's heading for the assignment
     maximum: float | None = None  # the LMS's points for the assignment
-    # From a Canvas gradebook, by each assignment's heading:
+    # From Blackboard's or Brightspace's gradebook, the username and OrgDefinedId by login:
+    import_keys: dict[str, tuple[str, str]] = field(default_factory=dict)
+    # From a gradebook, by each assignment's heading. Only Canvas's has these in its cells.
     points: dict[str, float | None] = field(default_factory=dict)
     excused: dict[str, list[str]] = field(default_factory=dict)  # Canvas's user ids
     # From a Moodle worksheet, by participant id:
@@ -52,7 +57,8 @@ def read_roster(path: Path, assignment: str, encoding: str | None = None) -> Ros
         table.columns["identifier"] = table.columns.pop("id")
     roster = Roster(_kind(table), notices=notices, has_groups="group" in table.columns)
     roster.headings = _GERMAN if is_german else ()
-    assignments = _assignments(table) if roster.kind == CANVAS else {}
+    lms = EXPORT_FORMATS.get(roster.kind, "")
+    assignments = _assignments(table, lms) if lms else {}
     roster.points = dict.fromkeys(assignments.values())
     lines: dict[Person, int] = {}
     for line, cells in table.rows:
@@ -66,18 +72,26 @@ def read_roster(path: Path, assignment: str, encoding: str | None = None) -> Ros
                 lines[person] = line
                 if roster.kind == MOODLE:
                     _read_submission(roster, person.participant, row)
-                for i, heading in assignments.items():
+                elif roster.kind in (BLACKBOARD, BRIGHTSPACE):
+                    org_id = _key(row["number"]) if roster.kind == BRIGHTSPACE else ""
+                    roster.import_keys[person.login] = _key(row["username"]), org_id
+                for i, heading in assignments.items() if roster.kind == CANVAS else ():
                     if squash("".join(cells[i : i + 1])) in ("ex", "excused"):
                         roster.excused.setdefault(heading, []).append(person.lms_user_id)
         except ValueError as error:
             raise table.refuse(line, str(error)) from None
     # Only the same title will do: a near miss would send grades to another assignment.
-    found = [heading for heading in roster.points if _has_title(heading, assignment)]
+    found = [heading for heading in roster.points if _has_title(lms, heading, assignment)]
     if len(found) == 1:
         roster.column, roster.maximum = found[0], roster.points[found[0]]
     roster.people = _distinct(table, lines)
     if not roster.people:
         raise InputError(f"{path} has a header but no students. Check that it is the right file.")
+    if roster.kind == BRIGHTSPACE and not any(person.name for person in roster.people):
+        notices.append(
+            "The gradebook has no names, and Brightspace's zip has no usernames. Export it again "
+            "with Last Name and First Name ticked, and collect with that."
+        )
     return roster
 
 
@@ -87,6 +101,10 @@ def _kind(table: Table) -> str:
         return MOODLE
     if "id" in columns and columns & {"sis_login", "sis_user"}:
         return CANVAS
+    if "username" in columns and _assignments(table, "blackboard"):
+        return BLACKBOARD
+    if columns & {"username", "number"} and "endoflineindicator" in map(squash, table.header):
+        return BRIGHTSPACE
     is_canvas = {"id", "section"} <= columns and "student" in map(squash, table.header)
     if _is_foreign_worksheet(table):
         raise InputError(
@@ -141,9 +159,16 @@ def _person(kind: str, row: dict[str, str]) -> Person | None:
                 "'Participant 5501'. Download the worksheet again."
             )
     else:
-        person.login = _id(row["id"] or row["username"] or row["number"]).removeprefix("#")
+        person.login = _key(row["id"]) or _key(row["username"]) or _key(row["number"])
         person.lms_user_id = _number(row["lms_user_id"])
+        if kind == BLACKBOARD and person.login.endswith("_previewuser"):  # an instructor's own
+            return None
     return person if str(person) else None
+
+
+def _key(text: str) -> str:
+    """Read an id, before which Brightspace puts a #."""
+    return "" if text.casefold() in _NOTHING else _id(text).removeprefix("#")
 
 
 def _id(text: str) -> str:
@@ -174,13 +199,13 @@ def _points(text: str) -> float | None:
     return points if 0 < points < math.inf else None
 
 
-def _assignments(table: Table) -> dict[int, str]:
+def _assignments(table: Table, lms: str) -> dict[int, str]:
     """Find the headings such as "Self test (77)", by position."""
-    return {i: h for i, h in enumerate(table.header) if re.fullmatch(r".*[(（]\d+[)）]", h)}
+    return {i: h for i, h in enumerate(table.header) if read_heading(lms, h)}
 
 
-def _has_title(heading: str, title: str) -> bool:
-    return squash(re.sub(r"[(（]\d+[)）]$", "", heading)) == squash(title)
+def _has_title(lms: str, heading: str, title: str) -> bool:
+    return squash(title_of(lms, heading)) == squash(title)
 
 
 def _read_points(
@@ -191,7 +216,7 @@ def _read_points(
         try:
             points[heading] = _points("".join(cells[i : i + 1]))
         except ValueError:
-            if _has_title(heading, assignment):  # another column is no reason to stop
+            if _has_title("canvas", heading, assignment):  # another column is no reason to stop
                 raise
     return points
 

@@ -56,8 +56,8 @@ def read_table(path: Path, encoding: str | None, notices: list[str]) -> Table:
     if not found:
         raise InputError(
             f"{path} has no header row that says which column is which. Give it one, such as "
-            "id,first_name,last_name,email,lms_user_id (id alone is enough), or use the Canvas "
-            "gradebook or the Moodle grading worksheet as downloaded in English or German."
+            "id,first_name,last_name,email,lms_user_id (id alone is enough), or use your LMS's "
+            "gradebook as downloaded in English, or Moodle's worksheet in English or German."
         )
     most = max(len(table.columns) for table in found.values())
     best = {key: table for key, table in found.items() if len(table.columns) == most}
