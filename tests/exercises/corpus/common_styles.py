@@ -62,7 +62,7 @@ ANSWERS = [
         ("sign reversed", "scale_other", SHIFTED, "x.max(-1, keepdims=True) - x"),
         (
             "rounded to two places",
-            "imprecise not_weights",
+            "imprecise",
             "e / e.sum(-1, keepdims=True)",
             "(e / e.sum(-1, keepdims=True)).round(2)",
         ),
@@ -169,7 +169,7 @@ ANSWERS = [
         ),
         ("mask sized by the first axis", "fixed_axes", "np.tri(s.shape[-1]", "np.tri(len(s)"),
         ("mask filled with +1e9", "sees_future in_the_mask", "-np.inf", "1e9"),
-        ("diagonal alone seen", "part_unused in_the_mask", "np.tri(", "np.eye("),
+        ("diagonal alone seen", "in_the_mask", "np.tri(", "np.eye("),
         (
             "scores times -1e9 in the future",
             "sees_future in_the_mask",

@@ -17,6 +17,7 @@ from mha_core.checks import (
 from mha_core.checks._engine.functions.evidence import Evidence, Finding
 from mha_core.checks._engine.functions.probes import only_in
 from mha_core.checks._engine.question import Question
+from mha_core.checks._engine.replies import agree
 from mha_core.checks._engine.workspace import libraries
 from mha_core.checks._questions._shared import inputs, probes, sections, slips
 from mha_core.checks._questions._shared import mistakes as known
@@ -90,6 +91,8 @@ def _logarithm(x: Array, shift: Any) -> Array:
 def _weights(evidence: Evidence) -> Finding | None:
     results = [actual for _, actual, _ in evidence.results]
     if not results or not all(np.isfinite(actual).all() for actual in results):
+        return None
+    if all(agree(actual, expected, 0.01) for _, actual, expected in evidence.results):
         return None
     convex = all((a >= 0).all() and np.allclose(a.sum(axis=-1), 1, atol=1e-4) for a in results)
     return Finding(NOT_EXPONENTIAL if convex else known.NOT_WEIGHTS)

@@ -90,7 +90,9 @@ def expected_by(
         if all(trial.usable for trial in others) and any(trial in rest for trial in own):
             continue  # It is wrong in the same way at every number of axes.
         tried = run(narrow := replace(interface, batch_axes=count))
-        if _is_better(tried, trials, others):
+        # An answer that is right at another number of axes may have another fault, such as squeeze.
+        doubtful = any(trial.passed and trial not in own for trial in trials)
+        if _is_better(tried, trials, others) and (not doubtful or all(t.passed for t in tried)):
             return narrow
     return interface
 

@@ -126,13 +126,14 @@ def _unused(evidence: Evidence) -> Finding | None:
 
 
 def _is_sensitive(evidence: Evidence) -> bool:
-    """Whether a slight change shows. A rounded result can sit still although it reads all."""
+    """Whether each array's slightest change shows. Rounding or an argmax hides what is read."""
     case, actual, _ = evidence.results[0]
-    floats = (
-        n for n, a in enumerate(case.args) if isinstance(a, np.ndarray) and a.dtype.kind == "f"
+    slight = (
+        evidence.run(with_arguments(case, {position: 1.0001 * value}))
+        for position, value in enumerate(case.args)
+        if isinstance(value, np.ndarray) and value.dtype.kind == "f"
     )
-    slight = evidence.run(with_arguments(case, {n: 1.0001 * case.args[n] for n in floats}))
-    return slight is not None and not agree(slight, actual, _SAME)
+    return all(result is not None and not agree(result, actual, _SAME) for result in slight)
 
 
 def _not_finite(evidence: Evidence) -> Finding | None:

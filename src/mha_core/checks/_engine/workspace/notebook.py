@@ -16,7 +16,7 @@ from mha_core.checks._engine.workspace.protocol import Reply
 from mha_core.checks._engine.workspace.transcript import Printout, own_lines, section
 
 # The first is above the grader's limit for a call. Once one call has hung, others are likely to.
-_SECONDS, _SECONDS_AFTER_A_HANG = 4.0, 1.0
+_SECONDS, _SECONDS_AFTER_A_HANG = 4.0, 1.5
 
 
 class Interrupted(KeyboardInterrupt):
