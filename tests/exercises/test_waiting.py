@@ -3,6 +3,7 @@
 import linecache
 import sys
 from contextlib import suppress
+from unittest.mock import Mock
 
 import pytest
 from jupyter_client.manager import start_new_kernel
@@ -35,11 +36,13 @@ def said(capsys):
     return run
 
 
-@pytest.fixture
-def hasty(monkeypatch):
+@pytest.fixture(params=[True, False], ids=["threads", "no threads"])
+def hasty(monkeypatch, request):
+    if not request.param:
+        monkeypatch.setattr(patience.threading.Timer, "start", Mock(side_effect=RuntimeError))
     monkeypatch.setattr(notebook, "_SECONDS", 0.2)
     monkeypatch.setattr(notebook, "_SECONDS_AFTER_A_HANG", 0.2)
-    monkeypatch.setattr(patience, "_LONGEST_STEP", 0.02)
+    monkeypatch.setattr(patience, "_LONGEST_STEP", 0.01)
 
 
 @pytest.mark.parametrize(

@@ -203,7 +203,7 @@ ANSWERS = [
             "q[..., own], k[..., own], v[..., own]",
             "q[..., :n], k[..., :n], v[..., :n]",
         ),
-        ("integer output", "part_unused", "x.shape)", "x.shape, dtype=int)"),
+        ("integer output", "", "x.shape)", "x.shape, dtype=int)"),
         ("values not projected", "argument_unused", "x @ w_v", "x"),
         ("divided by h", "constant_factor", "out @", "out / h @"),
         ("ReLU on the output", "after_w_o", "out @ w_o", "np.maximum(out @ w_o, 0)"),

@@ -1,6 +1,7 @@
-"""Stopping an endless loop from inside: no signal and no thread, so it works in a browser too."""
+"""Stopping an endless loop with a trace function, which needs no signal and no thread."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dis import opmap
@@ -11,7 +12,9 @@ from types import FrameType
 from typing import Any
 
 # One slow line, such as an import, is no loop. So no line counts for more than this.
-_LONGEST_STEP = 1.0
+_LONGEST_STEP = 0.3
+# Tracing each line slows a tight loop many times. Where a timer can start it, it starts late.
+_UNTRACED_SHARE = 0.75
 _JUMP_TO_ITSELF = bytes([opmap["JUMP_BACKWARD"], 1])
 
 
@@ -23,27 +26,47 @@ class Patience:
     def __init__(self, seconds: float, is_own: Callable[[FrameType], bool]) -> None:
         self._left, self._is_own = seconds, is_own
         self._last, self._watching = monotonic(), False
+        self._by_line = False
         self.stopped_at: list[tuple[FrameType, int]] = []  # the student's frames, outermost first
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         previous, self._watching = sys.gettrace(), True
+        untraced = self._left * _UNTRACED_SHARE
+        timer = threading.Timer(untraced, self._trace_lines, (threading.get_ident(), untraced))
+        try:
+            timer.start()
+        except RuntimeError:  # Pyodide has no threads
+            self._by_line = True
         sys.settrace(self._on_call)
         try:
             yield
         finally:
             self._watching = False
+            timer.cancel()
             sys.settrace(previous)
+
+    def _trace_lines(self, thread: int, spent: float) -> None:
+        self._left, self._last, self._by_line = self._left - spent, monotonic(), True
+        for frame, _ in walk_stack(sys._current_frames()[thread]):
+            if frame.f_trace == self._on_line:
+                self._set_events(frame)
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         if not self._is_own(frame):
             return None
-        if sys.version_info < (3, 12):
-            # It gives no line event for `while True: pass`, which is a jump to itself.
-            frame.f_trace_opcodes = _JUMP_TO_ITSELF in frame.f_code.co_code
+        self._set_events(frame)
         return self._on_line
 
+    def _set_events(self, frame: FrameType) -> None:
+        frame.f_trace_lines = self._by_line
+        if self._by_line and sys.version_info < (3, 12):
+            # It gives no line event for `while True: pass`, which is a jump to itself.
+            frame.f_trace_opcodes = _JUMP_TO_ITSELF in frame.f_code.co_code
+
     def _on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if not self._by_line:
+            return None
         now = monotonic()
         step, self._last = now - self._last, now
         self._left -= step if step < _LONGEST_STEP else _LONGEST_STEP

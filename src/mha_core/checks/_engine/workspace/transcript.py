@@ -32,7 +32,7 @@ def own_lines(frames: Sequence[tuple[FrameType, int]]) -> list[str]:
     """A traceback of these frames, in which a recursion shows once."""
     places = [(frame.f_code.co_name, frame.f_code.co_filename, line) for frame, line in frames]
     return [
-        f"{function}, line {line}: {linecache.getline(file, line or 0).strip()}".rstrip(": ")
+        f"{function}, line {line}: {linecache.getline(file, line or 0).strip()}".removesuffix(": ")
         for (function, file, line), _ in groupby(places)
     ][-_MOST_FRAMES:]
 
