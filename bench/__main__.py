@@ -6,7 +6,16 @@ import os
 import platform
 import sys
 
-BENCHMARKS = ("lessons", "widgets", "checks", "collecting", "grading", "reporting", "week")
+BENCHMARKS = (
+    "lessons",
+    "widgets",
+    "checks",
+    "collecting",
+    "grading",
+    "reporting",
+    "week",
+    "marking",
+)
 
 
 def main() -> None:

@@ -21,6 +21,7 @@ _COMMANDS = (
     "remove",
     "autograde",
     "choose",
+    "mark",
     "feedback",
     "export",
     "report",

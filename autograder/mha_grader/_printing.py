@@ -4,8 +4,9 @@ import logging
 import os
 import re
 import shlex
+import shutil
 import subprocess
-import sys
+import sysconfig
 
 # nbgrader's own classes take a logger; what they would say, our commands say better.
 QUIET = logging.Logger("mha_grader.quiet", logging.CRITICAL)
@@ -16,10 +17,11 @@ def listing(names: list[str], most: int = 20) -> str:
     return ", ".join(names[:most]) + more
 
 
-def jupyter_lab() -> str:
-    """The command that starts this environment's JupyterLab, whatever is on the PATH."""
+def mark_command(assignment: str) -> str:
+    """The command that opens the marking page, whatever is on the PATH."""
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return join([sys.executable, "-m", "jupyterlab"])
+    program = shutil.which("mha-grade", path=sysconfig.get_path("scripts")) or "mha-grade"
+    return join([program, "mark", assignment])
 
 
 def printable(text: str) -> str:

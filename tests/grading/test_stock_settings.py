@@ -229,10 +229,11 @@ def test_a_deleted_secret_is_not_remade_in_silence(configured, capsys):
     assert ".mha_secret, so a new one was made" in said.err and "had not changed" not in said.out
 
 
-def test_the_command_that_autograde_gives_for_jupyterlab_needs_no_path(configured, capsys):
+def test_the_command_that_autograde_gives_for_marking_needs_no_path(configured, capsys):
     autograde(configured(), NAME)
     program, *arguments = capsys.readouterr().out.splitlines()[-1].strip().rsplit(" ", 2)
-    assert run(program.strip("'\""), *arguments, "--version", cwd=".").stdout[0].isdigit()
+    assert arguments == ["mark", NAME]
+    assert run(program.strip("'\""), "--version", cwd=".").stdout.startswith("mha-grade")
 
 
 def test_a_script_that_outlives_a_late_policy_follows_the_new_one(configured):

@@ -87,7 +87,7 @@ def test_the_queue_names_each_case_and_what_to_do():
     assert "5 waiting for a person" in select(page, ".tiles a")
     files, look, unreadable, ungraded, unmarked = select(page, ".task")
     assert "odd.docx Nobody is named. Rename it." in files
-    assert "why needs_person is" in look and "Formgrader" in look
+    assert "why needs_person is" in look and "mha-grade mark selftest" in look
     assert "why unreadable is" in unreadable
     assert "ungraded" in ungraded and "mha-grade autograde selftest" in ungraded
     assert unmarked.startswith("Mark 2 answers in 1 submission") and unmarked.endswith("unmarked")

@@ -18,7 +18,7 @@ from mha_grader._handback.report.writing import write_report
 from mha_grader._model.course import CONFIG_FILE, Course
 from mha_grader._model.master import Master
 from mha_grader._nbgrader.new_course import init_course
-from mha_grader._printing import QUIET, jupyter_lab
+from mha_grader._printing import QUIET, mark_command
 
 _DOWNLOAD = through_download, "a Blackboard download"
 _EXCHANGE = through_exchange, "nbgrader's exchange"
@@ -41,8 +41,8 @@ def play(folder: Path) -> None:
         GenerateFeedback(course.coursedir, config=course.config, log=QUIET).start()
     results = _results(course)
     print_grades(course, list(_ROUTES))
-    print(f"To mark what is left, run this in {folder} and open Nbgrader > Formgrader:")
-    print(f"  {jupyter_lab()}\n")
+    print(f"To mark what is left, run this in {folder}:")
+    print(f"  {mark_command('selftest')}\n")
     for title, paths in results.items():
         print(f"{title}:", *(folder / path.relative_to(course.root) for path in paths), sep="\n  ")
 

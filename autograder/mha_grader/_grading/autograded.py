@@ -68,10 +68,7 @@ def banner(outcome: Outcome, basis: Basis, history: list[Entry]) -> list[Cell]:
     questions = [question for part in basis.parts.values() for question in part.questions]
     cells = []
     if notes := [note for note in (outcome.unreadable, *questions, *outcome.repairs) if note]:
-        advice = (
-            "\n\nTo settle this, type a score into each highlighted box. To accept a check's score "
-            "as it is, empty its box and type 0 as its extra credit."
-        )
+        advice = "\n\nSettle this on the marking page, which `mha-grade mark` opens."
         text = f"**From the autograder**\n{_bullets(notes)}{advice if questions else ''}"
         cells.append(_markdown(text))
     if history:

@@ -14,7 +14,7 @@ from mha_core import InputError
 from mha_grader._grading.batch import Batch, Row
 from mha_grader._model.course import Course
 from mha_grader._model.outcome import Status
-from mha_grader._printing import jupyter_lab, printable
+from mha_grader._printing import mark_command, printable
 
 _LIST_EVERYONE_UP_TO = 60
 _COLOURS = {Status.NEEDS_PERSON: "yellow", Status.UNREADABLE: "red"}
@@ -58,7 +58,7 @@ def autograde(
         rows = batch.grade(students, force=force, jobs=jobs, warn=warn, advance=advance)
     _print_table(rows, batch.master.automatic_points)
     if any(row.status in (Status.UNMARKED, *_COLOURS) for row in rows):
-        print(f"To mark, run this in the course folder and open Formgrader:\n  {jupyter_lab()}")
+        print(f"To mark, run this in the course folder:\n  {mark_command(assignment)}")
 
 
 def _print_table(rows: list[Row], automatic: float) -> None:

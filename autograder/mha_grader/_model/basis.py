@@ -1,8 +1,10 @@
 """What a submission's rows in the gradebook stand for: which files, answers and maxima."""
 
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from nbgrader.api import Grade, Gradebook
+from sqlalchemy import select
 
 from mha_grader._model.gradebook import auto_scores
 from mha_grader._model.marks import Subject
@@ -23,7 +25,7 @@ class PartBasis:
     @property
     def questions(self) -> list[str]:
         """What a person is asked, for as long as the part is unsettled."""
-        advice = "Change what is in its boxes, or press Resolve to keep it."
+        advice = "Keep the mark or change it."
         return [*self.doubts, f"{self.review} {advice}"] if self.review else self.doubts
 
     def is_unsettled(self, grade: Grade) -> bool:
@@ -56,9 +58,15 @@ class Basis:
 
 def stored_bases(gradebook: Gradebook, assignment: str) -> dict[str, Basis]:
     """By the id of the SubmittedNotebook."""
-    found = {}
-    for submission, stored in contents(gradebook, BASIS, assignment):
-        for name, part in stored["parts"].items():
-            stored["parts"][name] = PartBasis(**part | {"subject": Subject(**part["subject"])})
-        found[submission] = Basis(**stored)
-    return found
+    return {key: _basis(stored) for key, stored in contents(gradebook, BASIS, assignment)}
+
+
+def stored_basis(gradebook: Gradebook, submission: str) -> Basis | None:
+    stored = gradebook.db.scalar(select(BASIS.c.content).filter_by(submission=submission))
+    return stored and _basis(stored)
+
+
+def _basis(stored: dict[str, Any]) -> Basis:
+    for name, part in stored["parts"].items():
+        stored["parts"][name] = PartBasis(**part | {"subject": Subject(**part["subject"])})
+    return Basis(**stored)

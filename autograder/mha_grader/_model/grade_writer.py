@@ -18,15 +18,17 @@ from nbgrader.api import (
 
 from mha_core import InputError
 from mha_grader._model.basis import Basis, PartBasis
-from mha_grader._model.carrying import carry
+from mha_grader._model.carrying import Carried, carry
 from mha_grader._model.course import Course
-from mha_grader._model.gradebook import auto_score, problems_of
-from mha_grader._model.history import Entry, histories, record
+from mha_grader._model.gradebook import auto_score, cell_ids, problems_of
+from mha_grader._model.history import Entry, carried_over, history_of, record
 from mha_grader._model.inherited import bases
 from mha_grader._model.marks import Marking, Subject
 from mha_grader._model.master import Master
 from mha_grader._model.outcome import Outcome
 from mha_grader._model.questions import align
+from mha_grader._model.rubric import Rubric, follow_master, rescored, stored_rubrics
+from mha_grader._model.tables import take_turn
 
 
 class GradeWriter:
@@ -44,10 +46,10 @@ class GradeWriter:
             ) from None
         self.cells_changed = align(course, gradebook, notebook, master.released.cells)
         self.bases = bases(course, gradebook, name)
-        self._histories = histories(gradebook, name)
+        take_turn(gradebook, name)
+        follow_master(gradebook, master)
         self._assignment_id, self._notebook_id = notebook.assignment_id, notebook.id
-        self._graded = {c.name: c.id for c in (*notebook.grade_cells, *notebook.task_cells)}
-        self._commented = {c.name: c.id for c in (*notebook.solution_cells, *notebook.task_cells)}
+        self._graded, self._commented = cell_ids(gradebook, name)
         self._db.commit()
 
     @contextmanager
@@ -55,6 +57,7 @@ class GradeWriter:
         self, student: str, timestamp: datetime | None, outcome: Outcome, files: str
     ) -> Iterator[tuple[Basis, list[Entry]]]:
         """One transaction, which is committed once the caller has written the marker's notebook."""
+        take_turn(self._gradebook, self._master.assignment)  # markers may be at work
         notebook = self._submitted_notebook(student)
         notebook.assignment.timestamp = timestamp
         comments = self._rows(Comment, notebook, self._commented)
@@ -62,14 +65,14 @@ class GradeWriter:
             comment.auto_comment = "No response." if name in outcome.blank else None
 
         old, new = self.bases.get(student, Basis()), Basis(outcome.digests, files)
-        history = self._histories[notebook.id]
+        history = history_of(self._gradebook, notebook.id)
         grades = self._rows(Grade, notebook, self._graded)
         for entry in self._update(grades, comments, outcome, old, new, history):
             record(self._gradebook, notebook.id, entry)
             history.append(entry)
         new.save(self._gradebook, notebook.id)
         self._db.flush()
-        yield new, history
+        yield new, carried_over(history)
         self._db.commit()
         self.bases[student] = new
 
@@ -92,11 +95,13 @@ class GradeWriter:
         # A doubt that a person has settled stays settled, for as long as the files stay the same.
         answered = {doubt for was in settled.values() for doubt in was.doubts if same_files}
 
-        entries = []
+        entries, rubrics = [], stored_rubrics(self._gradebook, self._master.assignment)
         for part in self._master.parts:
             grade, comment = grades[part.id], comments.get(part.answer)
             now, marking = Subject.of(part, outcome, new.files), Marking.of(grade, comment)
             carried = carry(part.id, marking, earlier.get(part.id), now, same_files, history)
+            if part.id in rubrics:
+                _follow(rubrics[part.id], part.id, carried, history)
             if carried.marking != marking:
                 grade.manual_score = carried.marking.score
                 grade.extra_credit = carried.marking.extra_credit
@@ -137,3 +142,12 @@ class GradeWriter:
             found[cell_id] = table(cell_id=cell_id, notebook_id=notebook.id)
             self._db.add(found[cell_id])
         return {name: found[cell_id] for name, cell_id in ids.items()}
+
+
+def _follow(rubric: Rubric, part: str, carried: Carried, history: list[Entry]) -> None:
+    if entry := rescored(rubric, history, part, carried.marking, carried.subject):
+        carried.marking = entry.marking
+        carried.entries.append(entry)
+        if entry.ticks is None:
+            title = carried.subject.title
+            carried.review = f"{title} was marked with a rubric item that is no longer there."

@@ -8,7 +8,9 @@ from nbgrader.api import (
     BaseCell,
     Grade,
     Gradebook,
+    GradeCell,
     Notebook,
+    SolutionCell,
     SubmittedAssignment,
     SubmittedNotebook,
 )
@@ -28,6 +30,16 @@ def submitted_notebooks(gradebook: Gradebook, assignment: str) -> dict[str, Subm
     query = _of_assignment(gradebook.db.query(SubmittedNotebook), assignment)
     notebooks = query.options(contains_eager(SubmittedNotebook.assignment))
     return {notebook.assignment.student_id: notebook for notebook in notebooks}
+
+
+def cell_ids(gradebook: Gradebook, assignment: str) -> tuple[dict[str, str], dict[str, str]]:
+    """By grade_id: the cells that take a score, and those that take a comment."""
+    query = gradebook.db.query(BaseCell).join(Notebook).join(Assignment)
+    cells = query.filter(Assignment.name == assignment, Notebook.name == assignment).all()
+    return (
+        {cell.name: cell.id for cell in cells if not isinstance(cell, SolutionCell)},
+        {cell.name: cell.id for cell in cells if not isinstance(cell, GradeCell)},
+    )
 
 
 def _rows(gradebook: Gradebook, assignment: str, table: Any, *selected: Any) -> Any:

@@ -4,8 +4,10 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
+from typing import Any
 
 from nbgrader.api import Gradebook
+from sqlalchemy import select
 
 from mha_grader._model.marks import Marking, Subject
 from mha_grader._model.tables import HISTORY, contents
@@ -17,6 +19,12 @@ class Event(StrEnum):
     REMOVED = "removed"
     RESCALED = "rescaled"
     RETURNED = "returned"
+    # Decisions, which come from the marking page.
+    MARKED = "marked"
+    UNDONE = "undone"
+    RUBRIC = "rubric changed"
+    ELSEWHERE = "marked elsewhere"  # found in the gradebook, with no entry to explain it
+    ACTED = "acted"  # on the whole submission
 
 
 _WORDS = {
@@ -25,6 +33,13 @@ _WORDS = {
     Event.REMOVED: "{work} was set aside, since the question was removed.",
     Event.RESCALED: "{work} was rescaled to {now}.",
     Event.RETURNED: "{now} was brought back, since this is the answer that it was given to.",
+}
+_DECISIONS = {
+    Event.MARKED: "Saved: {now}.",
+    Event.UNDONE: "Undone, which leaves {now}.",
+    Event.RUBRIC: "The rubric changed, which leaves {now}.",
+    Event.ELSEWHERE: "Saved outside the marking page, as in Formgrader: {now}.",
+    Event.ACTED: "{note}",
 }
 
 
@@ -35,8 +50,15 @@ class Entry:
     marking: Marking  # as it was given
     subject: Subject
     points: float  # the part's maximum afterwards
+    ticks: list[int] | None = None  # the rubric's items, if the score came from them
+    adjustment: float = 0  # what the marker added to those items' points
+    note: str = ""
     who: str = ""  # empty where the grader did it
     time: str = field(default_factory=lambda: f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC")
+
+    @property
+    def is_decision(self) -> bool:
+        return self.event in _DECISIONS
 
     @property
     def is_set_aside(self) -> bool:
@@ -55,6 +77,10 @@ class Entry:
         return (left.score, left.extra_credit or 0) == (marking.score, marking.extra_credit or 0)
 
     def __str__(self) -> str:
+        if self.is_decision:
+            unmarked = "no mark" if self.subject.credit is None else "the check's score"
+            now = _named(self.marking, self.points) if self.marking.counts else unmarked
+            return _DECISIONS[self.event].format(now=now, note=self.note)
         work, now = _named(self.marking, self.subject.points), _named(self.result, self.points)
         said = _WORDS[self.event].format(work=work, now=now, points=self.points)
         return f"{self.subject.title}: {said}"
@@ -66,19 +92,35 @@ def record(gradebook: Gradebook, submission: str, entry: Entry) -> None:
 
 
 def histories(gradebook: Gradebook, assignment: str) -> dict[str, list[Entry]]:
-    """The entries of each submission, oldest first."""
+    """The entries of each submission, decisions included, oldest first."""
     found: dict[str, list[Entry]] = defaultdict(list)
     for submission, stored in contents(gradebook, HISTORY, assignment):
-        stored["event"] = Event(stored["event"])
-        stored["marking"] = Marking(**stored["marking"])
-        stored["subject"] = Subject(**stored["subject"])
-        found[submission].append(Entry(**stored))
+        found[submission].append(_entry(stored))
     return found
+
+
+def history_of(gradebook: Gradebook, submission: str) -> list[Entry]:
+    query = select(HISTORY.c.content).filter_by(submission=submission).order_by(HISTORY.c.number)
+    return list(map(_entry, gradebook.db.scalars(query)))
+
+
+def carried_over(history: list[Entry]) -> list[Entry]:
+    """What regrading did to the marks, without the markers' own decisions."""
+    return [entry for entry in history if not entry.is_decision]
+
+
+def _entry(stored: dict[str, Any]) -> Entry:
+    built = {
+        "event": Event(stored["event"]),
+        "marking": Marking(**stored["marking"]),
+        "subject": Subject(**stored["subject"]),
+    }
+    return Entry(**stored | built)
 
 
 def set_aside_for(history: list[Entry], part: str, subject: Subject) -> Entry | None:
     """The work on this very answer that was set aside, and has not been brought back since."""
-    for entry in reversed(history):
+    for entry in reversed(carried_over(history)):
         then = entry.subject
         if entry.part == part and then.is_same_answer(subject) and then.scales_to(subject):
             return entry if entry.is_set_aside else None

@@ -9,7 +9,7 @@ from mha_core._interface.checks import Result
 from mha_grader._model.basis import Basis
 from mha_grader._model.course import Course
 from mha_grader._model.gradebook import rows_by_student, submitted_notebooks
-from mha_grader._model.history import Entry, histories
+from mha_grader._model.history import Entry, carried_over, histories
 from mha_grader._model.holds import holds
 from mha_grader._model.inherited import bases
 from mha_grader._model.marks import Marking
@@ -17,6 +17,7 @@ from mha_grader._model.master import Master, Part
 from mha_grader._model.outcome import Outcome, Status, folder_digest
 from mha_grader._model.penalties import lateness
 from mha_grader._model.record import Record
+from mha_grader._model.rubric import Item, Rubric, stored_rubrics, ticks_behind
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class PartScore:
     rescaled_from: float | None = None  # the maximum that the marker's score was out of
     numbers: str = ""  # the student's own for this part, as Markdown
     value: str = ""  # that was read from the answer, as JSON
+    missed: dict[Item, bool] = field(default_factory=dict)  # if it was marked by the rubric
 
 
 @dataclass
@@ -77,12 +79,13 @@ def standings(course: Course, assignment: str) -> tuple[Master, list[Standing]]:
         grades = rows_by_student(gradebook, assignment, Grade)
         comments = rows_by_student(gradebook, assignment, Comment)
         basis, history = bases(course, gradebook, assignment), histories(gradebook, assignment)
+        rubrics = stored_rubrics(gradebook, assignment)
         for student, standing in everyone.items():
             standing.parts = [PartScore(part, None) for part in master.parts]
             if student not in submitted and student not in notebooks:
                 continue
             if student in notebooks:
-                standing.history = history[notebooks[student].id]
+                standing.history = carried_over(history[notebooks[student].id])
             outcome = Outcome.read(course.notebook("autograded", assignment, student))
             if student not in submitted:
                 _not_graded(standing, "The files that were graded are no longer in submitted/.")
@@ -98,6 +101,8 @@ def standings(course: Course, assignment: str) -> tuple[Master, list[Standing]]:
                 _fill(standing, outcome, grades[student], comments[student])
                 _judge(standing, outcome, notebooks[student], basis[student], grades[student])
                 _add_numbers(standing, outcome, master)
+                decisions = history[notebooks[student].id]
+                _add_missed(standing, rubrics, decisions, basis[student], grades[student])
                 standing.seconds_late = late[student].seconds
                 standing.penalty = late[student].penalty or 0
         for student, reasons in holds(course, gradebook, assignment).items():
@@ -172,6 +177,20 @@ def _add_numbers(standing: Standing, outcome: Outcome, master: Master) -> None:
         ]
 
 
+def _add_missed(
+    standing: Standing,
+    rubrics: dict[str, Rubric],
+    history: list[Entry],
+    basis: Basis,
+    grades: dict[str, Grade],
+) -> None:
+    for place, score in enumerate(standing.parts):
+        if (name := score.part.id) in rubrics:
+            marking, subject = Marking.of(grades[name]), basis.parts[name].subject
+            if found := ticks_behind(history, name, marking, subject):
+                standing.parts[place] = replace(score, missed=rubrics[name].missed(found[0]))
+
+
 def _part_score(
     part: Part, outcome: Outcome, grade: Grade, comment: Comment | None, entry: Entry | None
 ) -> PartScore:
@@ -205,7 +224,7 @@ def _judge(
         if (grade.manual_score or 0) > part.points:
             problems.append(f"The mark for {part.title} is above its {part.points:g} points.")
     if notebook.flagged:
-        problems.append("A marker flagged this. Ctrl+Shift+F in Formgrader lowers the flag.")
+        problems.append("A marker flagged this for a second look.")
     unmarked = [score.part.title for score in standing.parts if score.score is None]
     if outcome.unreadable and unmarked:
         standing.status, standing.reasons = Status.UNREADABLE, [outcome.unreadable]

@@ -1,4 +1,4 @@
-"""Three tables of ours in nbgrader's database. None holds a score that counts.
+"""Our tables in nbgrader's database. None holds a score that counts.
 
 They live there so that they are committed, backed up and restored together with the marks that
 they describe. They have no foreign keys, so nbgrader can remove a submission as it always does.
@@ -8,7 +8,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from nbgrader.api import Assignment, Gradebook, Notebook, SubmittedNotebook
-from sqlalchemy import JSON, Column, Integer, MetaData, String, Table, inspect, select
+from sqlalchemy import (
+    JSON,
+    Column,
+    Float,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    inspect,
+    select,
+    update,
+)
 
 _OURS = MetaData()
 BASIS = Table(
@@ -30,6 +41,28 @@ ADDED = Table(
     Column("assignment", String(128), nullable=False),
     Column("part", String(128), nullable=False),
 )
+RUBRIC = Table(
+    "mha_rubric",
+    _OURS,
+    Column("assignment", String(128), primary_key=True),
+    Column("part", String(128), primary_key=True),
+    Column("content", JSON, nullable=False),
+)
+CLAIM = Table(
+    "mha_claim",
+    _OURS,
+    Column("assignment", String(128), primary_key=True),
+    Column("task", String(160), primary_key=True),
+    Column("tab", String(64), nullable=False),  # of the browser that shows the task
+    Column("who", String(128), nullable=False),
+    Column("until", Float(53), nullable=False),  # in seconds since 1970
+)
+
+
+def take_turn(gradebook: Gradebook, assignment: str) -> None:
+    """Wait for other markers and the autograder, and keep them out until this transaction ends."""
+    same = update(Assignment).filter_by(name=assignment).values(name=assignment)
+    gradebook.db.execute(same, execution_options={"synchronize_session": False})
 
 
 def prepare(gradebook: Gradebook) -> None:

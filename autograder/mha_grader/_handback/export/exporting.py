@@ -24,9 +24,9 @@ _FORMATS = {
 }
 _REMEDIES = {
     Status.UNGRADED: "Run `mha-grade autograde {assignment}`.",
-    Status.UNMARKED: "Mark the written answers in Formgrader.",
-    Status.NEEDS_PERSON: "`mha-grade report {assignment}` says why.",
-    Status.UNREADABLE: "Ask for the notebook again, or give the marks in Formgrader.",
+    Status.UNMARKED: "Mark the written answers with `mha-grade mark {assignment}`.",
+    Status.NEEDS_PERSON: "Settle each with `mha-grade mark {assignment}`.",
+    Status.UNREADABLE: "Ask for the notebook again, or use `mha-grade mark {assignment}`.",
     Status.ABSENT: "Nothing was handed in.",
     Status.EXCUSED: "The gradebook has EX.",
 }

@@ -39,6 +39,14 @@ def comment_html(comment: str) -> Markup:
     return Markup(_CommentRenderer(escape=True).html(comment))
 
 
+def answer_html(answer: str) -> Markup:
+    """A student's written answer. HTML stays text, and so does a link, with its address."""
+    try:
+        return Markup(_AnswerRenderer(escape=True).html(answer))
+    except RecursionError:
+        return Markup("<pre>{}</pre>").format(answer)
+
+
 class _OfflineRenderer(Renderer):
     def formula(self, tex: str, display: bool) -> str:
         """MathML, since the site's SVG would make each student's page eight times as large."""
@@ -73,3 +81,8 @@ class _CommentRenderer(_OfflineRenderer):
 
     def softbreak(self) -> str:
         return "<br>"  # a comment's lines are meant; a cell's are not
+
+
+class _AnswerRenderer(_CommentRenderer):
+    def link(self, text: str, url: str, title: str | None = None) -> str:
+        return text if text == escape(url) else f"{text} ({escape(url)})"

@@ -2,10 +2,11 @@
 
 from datetime import UTC, datetime
 
-from mha_grader._handback.feedback.markdown import prose_html
+from mha_grader._handback.feedback.markdown import comment_html, prose_html
 from mha_grader._handback.pages import mistakes, render
 from mha_grader._handback.report import scores
 from mha_grader._handback.report.borrowed import borrowed_answers
+from mha_grader._handback.report.missed import missed_items
 from mha_grader._handback.report.queue import queue
 from mha_grader._handback.report.similar import similar_pairs
 from mha_grader._model.master import Master
@@ -29,6 +30,8 @@ def report_page(
         mistakes=shared,
         topics=mistakes.topics(shared),
         unexplained=mistakes.unexplained_answers(standings),
+        missed=missed_items(standings),
+        comment=comment_html,
         rates=rates,
         hardest=scores.hardest(rates),
         has_written=any(part.written for part in master.parts),

@@ -1,0 +1,144 @@
+"""What a marker can do to a whole submission, besides scoring it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from nbgrader.api import SubmittedNotebook
+
+from mha_core import InputError
+from mha_grader._files import write_atomically
+from mha_grader._grading.batch import Batch
+from mha_grader._grading.copies import Choices
+from mha_grader._handback.feedback.writing import refresh
+from mha_grader._intake.collect.settings import Collect
+from mha_grader._intake.extending import extend
+from mha_grader._marking.desk import Desk, Snapshot, Submission, key_of
+from mha_grader._marking.evidence import copies
+from mha_grader._model.history import Entry, Event, record
+from mha_grader._model.holds import open_drafts
+from mha_grader._model.marks import Marking, Subject
+from mha_grader._model.outcome import TIMESTAMP_FILE
+from mha_grader._model.record import Record
+from mha_grader._model.times import read_time
+from mha_grader._model.timestamps import stamp
+
+
+@dataclass(frozen=True)
+class Offer:
+    action: str
+    label: str
+    value: str = ""
+    asks: str = ""  # the label of a box for the value, where the marker must type it
+
+
+def offers(snapshot: Snapshot, submission: Submission, reasons: list[str]) -> list[Offer]:
+    """The actions that bear on these reasons."""
+    student, said, found = submission.standing.id, " ".join(reasons), []
+    if student in open_drafts(snapshot.record):
+        found.append(Offer("draft", "Grade the draft all the same"))
+    for item in snapshot.record.not_understood:
+        if student in item.students:
+            found.append(Offer("leave out", f"Go on without {item.file}", item.file))
+    zone = Collect.of(snapshot.course.config).timezone or "the server's time"
+    if TIMESTAMP_FILE in said:
+        found.append(Offer("time", "Set the time", asks=f"Handed in at ({zone})"))
+    if any(" late" in hold for hold in submission.holds):
+        found.append(Offer("extend", "Give an extension", asks=f"Extension until ({zone})"))
+    if submission.outcome.digests.get("grader") == "":  # the grader itself failed
+        found.append(Offer("regrade", "Grade it again"))
+    return found
+
+
+def act(desk: Desk, key: str, action: str, value: str, who: str) -> str:
+    """Do it, put it in the submission's history, and say what was done."""
+    snapshot = desk.snapshot()
+    submission = snapshot[key]
+    said = "" if action in _FLAGS else _ACTIONS[action](snapshot, submission.standing.id, value)
+    with desk.transaction() as gradebook:
+        if action in _FLAGS:
+            is_up, said = _FLAGS[action]
+            said = f"{said} {value}".strip()
+            gradebook.db.query(SubmittedNotebook).filter_by(id=submission.id).update(
+                {"flagged": is_up}
+            )
+        if submission.id:
+            entry = Entry("", Event.ACTED, Marking(), Subject("", 0), 0, note=said, who=who)
+            record(gradebook, submission.id, entry)
+    return said
+
+
+def _accept_draft(snapshot: Snapshot, student: str, _: str) -> str:
+    def change(collected: Record) -> None:
+        collected.taken[student].accepted = True
+
+    _change_record(snapshot, change)
+    return "The draft was accepted."
+
+
+def _leave_out(snapshot: Snapshot, student: str, file: str) -> str:
+    def change(collected: Record) -> None:
+        for item in [
+            i for i in collected.not_understood if i.file == file and student in i.students
+        ]:
+            item.students.remove(student)
+            if not item.students:
+                collected.not_understood.remove(item)
+
+    _change_record(snapshot, change)
+    return f"{file} was left out."
+
+
+def _change_record(snapshot: Snapshot, change: Callable[[Record], None]) -> None:
+    course, assignment = snapshot.course, snapshot.assignment
+    with course.lock():
+        change(collected := Record.read(course, assignment))
+        collected.write(course, assignment)
+        refresh(course, assignment)
+
+
+def _set_time(snapshot: Snapshot, student: str, typed: str) -> str:
+    course = snapshot.course
+    try:
+        time = Collect.of(course.config).utc(read_time(typed))
+    except ValueError as error:
+        raise InputError(f"{error}. Write it as 2026-03-06 17:00.") from None
+    with course.lock():
+        folder = course.folder("submitted", snapshot.assignment, student)
+        write_atomically(folder / TIMESTAMP_FILE, stamp(time).encode())
+    _regrade(snapshot, student, "")
+    return f"The time of handing in was set to {time:%Y-%m-%d %H:%M} UTC."
+
+
+def _extend(snapshot: Snapshot, student: str, until: str) -> str:
+    with snapshot.course.lock():
+        said = extend(snapshot.course, snapshot.assignment, student, until)
+        refresh(snapshot.course, snapshot.assignment)
+    return f"The student{said.removeprefix(student)}"
+
+
+def _choose(snapshot: Snapshot, student: str, file: str) -> str:
+    course = snapshot.course
+    if file not in copies(snapshot, snapshot[key_of(student)])[0]:
+        raise InputError(f"The submission has no copy {file} now. Reload this page.")
+    with course.lock():
+        folder = course.folder("submitted", snapshot.assignment, student)
+        Choices(course, snapshot.assignment).make(folder, file)
+    _regrade(snapshot, student, "")
+    return f"{file} was chosen and graded."
+
+
+def _regrade(snapshot: Snapshot, student: str, _: str) -> str:
+    warnings: list[str] = []
+    Batch(snapshot.course, snapshot.assignment).grade([student], warn=warnings.append, jobs=1)
+    return " ".join(["It was graded again.", *warnings])
+
+
+_ACTIONS: dict[str, Callable[[Snapshot, str, str], str]] = {
+    "draft": _accept_draft,
+    "leave out": _leave_out,
+    "time": _set_time,
+    "extend": _extend,
+    "choose": _choose,
+    "regrade": _regrade,
+}
+_FLAGS = {"flag": (True, "Flagged for a second look."), "unflag": (False, "The flag was lowered.")}

@@ -1,0 +1,170 @@
+"""What the page can ask for. Each verb takes the request's body and returns the reply."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from nbgrader.api import Gradebook
+
+from mha_core import InputError
+from mha_grader._marking import actions, evidence, rubrics
+from mha_grader._marking.claims import Claims, Marker
+from mha_grader._marking.desk import Desk, Snapshot, marked_here
+from mha_grader._marking.queues import DOUBTS, Task
+from mha_grader._marking.saving import Boxes, Change, Conflict, Regraded
+from mha_grader._marking.views import Json, Views
+from mha_grader._model.history import Event
+
+
+@dataclass(frozen=True)
+class Request:
+    desk: Desk
+    snapshot: Snapshot
+    marker: Marker
+    body: Json
+
+    def views(self, gradebook: Gradebook) -> Views:
+        return Views(self.snapshot, gradebook, names=bool(self.body.get("names")))
+
+    def claims(self, gradebook: Gradebook) -> Claims:
+        return Claims(gradebook, self.desk.assignment, self.marker)
+
+
+def answer(desk: Desk, verb: str, who: str, body: Json) -> Json:
+    marker = Marker(" ".join(who.split())[:128], str(body.get("tab", ""))[:64])
+    for afresh in (bool(body.get("afresh")), True):
+        snapshot = desk.snapshot(afresh=afresh)
+        try:
+            return VERBS[verb](Request(desk, snapshot, marker, body))
+        except Regraded:
+            continue
+    raise Conflict("The autograder is working on this submission. Try again in a moment.")
+
+
+def _task(sent: Json) -> Task:
+    return Task(str(sent["key"]), str(sent.get("part", "")))
+
+
+def _overview(request: Request) -> Json:
+    with request.desk.transaction(writing=False) as gradebook:
+        progress = request.views(gradebook).progress()
+    return {"progress": progress, "assignments": marked_here(request.snapshot.course)}
+
+
+def _next(request: Request) -> Json:
+    with request.desk.transaction() as gradebook:
+        return _following(request, gradebook)
+
+
+def _following(request: Request, gradebook: Gradebook) -> Json:
+    """The next free task of the queue, going round from the one that the marker had."""
+    views, claims, queue = (
+        request.views(gradebook),
+        request.claims(gradebook),
+        request.body["queue"],
+    )
+    order = views.waiting.order(queue)
+    if (after := request.body.get("after")) and _task(after) in order:
+        place = order.index(_task(after)) + 1
+        order = order[place:] + order[:place]
+    task = claims.choose([task for task in order if views.waiting.holds(queue, task)])
+    return _shown(views, claims, task, with_identical=queue != DOUBTS)
+
+
+def _open(request: Request) -> Json:
+    with request.desk.transaction() as gradebook:
+        views, claims = request.views(gradebook), request.claims(gradebook)
+        return _shown(views, claims, _task(request.body["task"]), with_identical=True)
+
+
+def _shown(views: Views, claims: Claims, task: Task | None, *, with_identical: bool) -> Json:
+    reply = {"progress": views.progress(), "others": sorted(set(claims.others.values()))}
+    if task is None:
+        claims.take([])
+        return reply | {"task": None}
+    same = views.waiting.identical(task) if with_identical and not claims.holder(task) else []
+    same = [other for other in same if not claims.holder(other)]
+    claims.take([task, *same])
+    return reply | {"task": views.task(task, same) | {"heldBy": claims.holder(task)}}
+
+
+def _save(request: Request) -> Json:
+    """Save all of the changes or none, and go on to the next task unless this is an undo."""
+    snapshot, body, undo = request.snapshot, request.body, []
+    event = Event.UNDONE if body.get("undo") else Event.MARKED
+    with request.desk.transaction() as gradebook:
+        for sent in body["changes"]:
+            task, change = _task(sent), Change.read(sent)
+            where = snapshot, gradebook, snapshot[task.key], snapshot.part(task.part)
+            boxes, rubric = Boxes(*where), None
+            if boxes.version != sent["version"]:
+                last = boxes.history[-1:]
+                if boxes.holds(change) and last and last[0].who == request.marker.who:
+                    continue  # it was saved before, and only the reply was lost
+                raise boxes.conflict()
+            if change.ticks is not None:
+                rubric = snapshot.rubric(gradebook, boxes.part)
+                if rubric.version != sent["rubric"] or not rubric.has(change.ticks):
+                    raise Conflict("The rubric changed while you had this open.")
+                rubric.save(gradebook, snapshot.assignment, task.part)
+            boxes.save(change, rubric, event, request.marker.who)
+            now = {"version": Boxes(*where).version, "rubric": sent.get("rubric")}
+            undo.append(boxes.state | {"key": task.key, "part": task.part} | now)
+        if event is Event.UNDONE:
+            views, claims = request.views(gradebook), request.claims(gradebook)
+            return _shown(views, claims, _task(body["task"]), with_identical=True)
+        return _following(request, gradebook) | {"undo": undo}
+
+
+def _keep(request: Request) -> Json:
+    """Renew the marker's claims or, with no tasks, give them up."""
+    tasks = list(map(_task, request.body["tasks"]))
+    with request.desk.transaction() as gradebook:
+        claims = request.claims(gradebook)
+        claims.take(tasks)
+        return {
+            "progress": request.views(gradebook).progress(),
+            "others": sorted(set(claims.others.values())),
+            "heldBy": claims.holder(tasks[0]) if tasks else "",
+        }
+
+
+def _list(request: Request) -> Json:
+    with request.desk.transaction(writing=False) as gradebook:
+        return {"rows": request.views(gradebook).listing(request.body["queue"])}
+
+
+def _evidence(request: Request) -> Json:
+    about = request.snapshot, request.snapshot[request.body["key"]]
+    return {"cells": evidence.notebook(*about), "files": evidence.files(*about)}
+
+
+def _rubric(request: Request) -> Json:
+    """Change a rubric or, as a preview, only count the scores that would move."""
+    snapshot, body = request.snapshot, request.body
+    if not (part := snapshot.part(body["part"])).written:
+        raise InputError(f"{part.title} is scored by a check, and has no rubric.")
+    with request.desk.transaction() as gradebook:
+        new = rubrics.edited(snapshot.rubric(gradebook, part), body["version"], body["items"])
+        moved = rubrics.apply(snapshot, gradebook, part, new, request.marker.who)
+        if body.get("preview"):
+            gradebook.db.rollback()
+    return {"moved": moved}
+
+
+def _act(request: Request) -> Json:
+    asked: list[Any] = [str(request.body.get(name, "")) for name in ("key", "action", "value")]
+    return {"said": actions.act(request.desk, asked[0], asked[1], asked[2], request.marker.who)}
+
+
+VERBS: dict[str, Callable[[Request], Json]] = {
+    "overview": _overview,
+    "next": _next,
+    "open": _open,
+    "save": _save,
+    "keep": _keep,
+    "list": _list,
+    "evidence": _evidence,
+    "rubric": _rubric,
+    "act": _act,
+}

@@ -1,0 +1,173 @@
+"""One assignment, as a server keeps it between requests. Marks are never kept: they are read."""
+
+import hashlib
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from nbgrader.api import Gradebook
+from sqlalchemy.exc import DatabaseError
+
+from mha_core import InputError
+from mha_grader._handback.feedback.markdown import released_prompts
+from mha_grader._marking.likeness import like_together
+from mha_grader._model.basis import Basis
+from mha_grader._model.course import CONFIG_FILE, Course
+from mha_grader._model.gradebook import cell_ids
+from mha_grader._model.holds import holds
+from mha_grader._model.inherited import bases
+from mha_grader._model.master import Part
+from mha_grader._model.outcome import Outcome, Status
+from mha_grader._model.record import Record, record_path
+from mha_grader._model.rubric import Rubric, stored_rubrics
+from mha_grader._model.standing import Standing, standings
+from mha_grader._model.tables import prepare, take_turn
+
+
+@dataclass(frozen=True)
+class Submission:
+    key: str  # stands for the student on the page, and names nobody
+    standing: Standing  # its scores may be out of date
+    outcome: Outcome
+    basis: Basis
+    holds: list[str]
+
+    @property
+    def id(self) -> str:
+        """The SubmittedNotebook's, or "" if there is nothing to mark."""
+        return self.standing.submission_id
+
+
+def key_of(student: str) -> str:
+    return hashlib.sha256(student.encode(errors="replace")).hexdigest()[:16]
+
+
+class Snapshot:
+    """All that only collecting, grading or editing the master can change."""
+
+    def __init__(self, course: Course, assignment: str) -> None:
+        self.course, self.assignment = course, assignment
+        self.master, self.everyone = standings(course, assignment)
+        self.record = Record.read(course, assignment)
+        self.parts = {part.id: part for part in self.master.parts}
+        with course.gradebook() as gradebook:
+            take_turn(gradebook, assignment)
+            prepare(gradebook)
+            gradebook.db.commit()
+            known, held = bases(course, gradebook, assignment), holds(course, gradebook, assignment)
+            self.graded_cells, self.commented_cells = cell_ids(gradebook, assignment)
+        self.submissions: dict[str, Submission] = {}
+        for standing in (s for s in self.everyone if s.status is not Status.EXCUSED):
+            student, key = standing.id, key_of(standing.id)
+            if standing.was_graded:
+                outcome = Outcome.read(course.notebook("autograded", assignment, student))
+                found = outcome or Outcome(), known.get(student, Basis())
+                self.submissions[key] = Submission(key, standing, *found, held.get(student, []))
+            elif student in held:
+                self.submissions[key] = Submission(key, standing, Outcome(), Basis(), held[student])
+        self.submissions = dict(sorted(self.submissions.items()))
+        self._orders: dict[Part, list[Submission]] = {}
+
+    @cached_property
+    def prompts(self) -> dict[str, str]:
+        return dict(released_prompts(self.master))
+
+    def __getitem__(self, key: str) -> Submission:
+        if key not in self.submissions:
+            raise InputError(
+                "This submission was removed, or has no up-to-date grade. "
+                f"Run `mha-grade autograde {self.assignment}`, then reload this page."
+            )
+        return self.submissions[key]
+
+    def part(self, name: str) -> Part:
+        if name not in self.parts:
+            raise InputError(f"The master has no part {name!r} now. Reload this page.")
+        return self.parts[name]
+
+    def in_order(self, part: Part) -> list[Submission]:
+        """Those who have something to mark for this part, with like answers together."""
+        if part not in self._orders:
+            found = [s for s in self.submissions.values() if s.id and s.outcome.answers]
+            order = like_together([s.outcome.answers.get(part.answer, "") for s in found])
+            self._orders[part] = [found[place] for place in order]
+        return self._orders[part]
+
+    def rubric(self, gradebook: Gradebook, part: Part) -> Rubric:
+        """A course that an earlier version graded has none stored, until the first mark."""
+        stored = stored_rubrics(gradebook, self.assignment).get(part.id)
+        return stored or Rubric(part.points).following(self.master, part)
+
+
+class Desk:
+    def __init__(self, folder: Path, assignment: str) -> None:
+        self._folder, self.assignment = folder, assignment
+        self._reading, self._open = threading.Lock(), ExitStack()
+        self._snapshot: Snapshot | None = None
+
+    def snapshot(self, *, afresh: bool = False) -> Snapshot:
+        with self._reading:
+            old = self._snapshot
+            if old and not afresh and self._file_times(old.course) == self._times:
+                return old
+            self._snapshot, course = None, Course.open(self._folder)
+            if not course.is_ours(self.assignment):
+                course.require_assignment(self.assignment)
+                raise InputError(f"nbgrader grades {self.assignment} by itself. Use Formgrader.")
+            self._times = self._file_times(course)
+            snapshot = Snapshot(course, self.assignment)
+            if not old or old.course.coursedir.db_url != course.coursedir.db_url:
+                # One engine, since compiling nbgrader's queries takes longer than running them.
+                self._gradebook = self._open.enter_context(course.gradebook())
+                self._gradebook.close()
+            self._snapshot = snapshot
+            return snapshot
+
+    def _file_times(self, course: Course) -> list[int]:
+        master = course.notebook("source", self.assignment)
+        paths = master, record_path(course, self.assignment), course.root / CONFIG_FILE
+        return [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
+
+    @contextmanager
+    def transaction(self, *, writing: bool = True) -> Iterator[Gradebook]:
+        """No connection outlives it, since gradebook.db may be replaced by a backup."""
+        gradebook = self._gradebook
+        try:
+            if writing:
+                take_turn(gradebook, self.assignment)
+            yield gradebook
+            gradebook.db.commit()
+        except DatabaseError as error:
+            raise InputError(
+                f"The gradebook cannot be used: {error.orig}. Try again. If it goes on, check "
+                "that you may write to gradebook.db and its folder, and that the disk has room."
+            ) from None
+        finally:
+            gradebook.close()
+
+
+class Desks:
+    """The assignments of the course that nbgrader would work on, if it were run in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._desks: dict[str, Desk] = {}
+
+    def __getitem__(self, assignment: str) -> Desk:
+        return self._desks.setdefault(assignment, Desk(self._folder, assignment))
+
+    def first_assignment(self) -> str:
+        course = Course.open(self._folder)
+        if not (names := marked_here(course)):
+            raise InputError("Nothing has been graded yet. Run `mha-grade autograde` first.")
+        return names[0]
+
+
+def marked_here(course: Course) -> list[str]:
+    names = course.assignments()
+    return [
+        name for name in names if course.is_ours(name) and course.students_in("autograded", name)
+    ]

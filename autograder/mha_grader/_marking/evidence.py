@@ -1,0 +1,100 @@
+"""A student's work as data for the page, which shows all of it as text or as pictures."""
+
+import json
+from typing import Any
+
+from mha_core import InputError
+from mha_grader._grading.choosing import read_copies
+from mha_grader._grading.copies import differences
+from mha_grader._grading.reading import Unreadable
+from mha_grader._marking.desk import Snapshot, Submission
+from mha_grader._marking.documents import submitted_files
+from mha_grader._sandbox.limits import Limits
+
+_PICTURES = "image/png", "image/jpeg", "image/gif", "image/webp"  # none can hold a script
+_LONGEST = 20_000  # characters
+_SHOWN_AS_TEXT = ".py", ".txt", ".md", ".tex"
+
+
+def shortened(text: str) -> str:
+    note = "\n[Only the start is shown. The rest is in the student's file.]"
+    return text if len(text) <= _LONGEST else text[:_LONGEST] + note
+
+
+def pasted_pictures(snapshot: Snapshot, submission: Submission, answer: str) -> list[str]:
+    """As data addresses. The autograder names each picture in the answer and in a cell."""
+    if "(Pasted picture " not in answer:
+        return []
+    cells = _cells(snapshot, submission)
+    named = (c for c in cells if f"({''.join(c['source']).removeprefix('# ')})" in answer)
+    return [picture for cell in named for picture in _pictures(cell)]
+
+
+def notebook(snapshot: Snapshot, submission: Submission) -> list[dict[str, Any]]:
+    """The cells that the student wrote, with what they printed when they were graded."""
+    supplied = {cell.released.source for cell in snapshot.master.cells}
+    shown = []
+    for cell in _cells(snapshot, submission):
+        source, name = "".join(cell["source"]), cell["metadata"].get("nbgrader", {}).get("grade_id")
+        is_ours = source.startswith(
+            ("**From the autograder**", "**Earlier marks**", "**Rubric** (")
+        )
+        if source not in supplied and not is_ours:
+            printed = "\n".join(filter(None, map(_text, cell.get("outputs", ()))))
+            shown.append(
+                {
+                    "name": name or "",
+                    "source": shortened(source.replace("\u200b", "")),
+                    "printed": shortened(printed),
+                    "pictures": _pictures(cell),
+                }
+            )
+    return shown
+
+
+def copies(snapshot: Snapshot, submission: Submission) -> tuple[list[str], list[str]]:
+    """The names of the submission's copies of the assignment, and the diffs between them."""
+    course = snapshot.course
+    folder = course.folder("submitted", snapshot.assignment, submission.standing.id)
+    try:
+        found, _ = read_copies(folder, snapshot.master, Limits.of(course.config))
+    except Unreadable:
+        return [], []
+    first, *others = found
+    diffs = (differences(found[first], found[other], first, other) for other in others)
+    return list(found), [shortened(diff) for some in diffs for diff in some]
+
+
+def files(snapshot: Snapshot, submission: Submission) -> list[dict[str, Any]]:
+    listed = []
+    for name, path in submitted_files(snapshot, submission).items():
+        text = ""
+        if path.suffix.lower() in _SHOWN_AS_TEXT:
+            with path.open(encoding="utf-8-sig", errors="replace") as file:
+                text = shortened(file.read(_LONGEST + 1))
+        listed.append({"name": name, "bytes": path.stat().st_size, "text": text})
+    return listed
+
+
+def _cells(snapshot: Snapshot, submission: Submission) -> list[dict[str, Any]]:
+    if not submission.id:
+        return []
+    path = snapshot.course.notebook("autograded", snapshot.assignment, submission.standing.id)
+    try:
+        return json.loads(path.read_bytes())["cells"]
+    except (OSError, ValueError, KeyError):
+        raise InputError(
+            "The notebook in autograded/ is missing or damaged. "
+            f"Run `mha-grade autograde {snapshot.assignment}`."
+        ) from None
+
+
+def _text(output: dict[str, Any]) -> str:
+    if "ename" in output:
+        return f"{output['ename']}: {output.get('evalue', '')}"
+    return "".join(output.get("text") or output.get("data", {}).get("text/plain", ""))
+
+
+def _pictures(cell: dict[str, Any]) -> list[str]:
+    bundles = (output.get("data", {}) for output in cell.get("outputs", ()))
+    return [f"data:{k};base64,{''.join(b[k])}" for b in bundles for k in _PICTURES if k in b]

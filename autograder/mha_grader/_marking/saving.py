@@ -1,0 +1,134 @@
+"""Reading and writing one part's boxes, never over what the marker has not seen."""
+
+import hashlib
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from nbgrader.api import Comment, Grade, Gradebook
+from sqlalchemy import select, update
+
+from mha_core import InputError
+from mha_grader._marking.desk import Snapshot, Submission
+from mha_grader._model.basis import stored_basis
+from mha_grader._model.history import Entry, Event, history_of, record
+from mha_grader._model.marks import Marking
+from mha_grader._model.master import Part
+from mha_grader._model.rubric import Rubric, ticks_behind
+
+_LONGEST_COMMENT = 20_000  # characters
+
+
+class Conflict(Exception):
+    """What the marker saw is no longer what the gradebook holds."""
+
+
+class Regraded(Exception):
+    """The snapshot is older than the gradebook."""
+
+
+@dataclass(frozen=True)
+class Change:
+    marking: Marking
+    ticks: list[int] | None = None
+    still_asks: bool = False  # for a person; only undoing leaves a doubt open
+
+    @classmethod
+    def read(cls, sent: dict[str, Any]) -> Self:
+        score, extra, ticks = sent.get("score"), sent.get("extra"), sent.get("ticks")
+        comment = str(sent.get("comment") or "").strip().encode(errors="replace").decode()
+        if len(comment) > _LONGEST_COMMENT:
+            raise InputError(f"A comment can have {_LONGEST_COMMENT} characters. Shorten it.")
+        marking = Marking(number(score), number(extra), comment or None)
+        ticks = None if ticks is None or score is None else sorted(set(map(int, ticks)))
+        return cls(marking, ticks, bool(sent.get("asks")))
+
+
+def number(sent: Any) -> float | None:
+    if sent is not None and (type(sent) not in (int, float) or not math.isfinite(sent)):
+        raise InputError(f"{sent!r} is not a number. Type one such as 1.5.")
+    return None if sent is None else float(sent)
+
+
+class Boxes:
+    """A part's score, extra credit and comment, with the history behind them."""
+
+    def __init__(
+        self, snapshot: Snapshot, gradebook: Gradebook, submission: Submission, part: Part
+    ) -> None:
+        self._gradebook, self._submission, self.part = gradebook, submission, part
+        cell, commented = (
+            snapshot.graded_cells.get(part.id),
+            snapshot.commented_cells.get(part.answer),
+        )
+        self._grade = Grade.notebook_id == submission.id, Grade.cell_id == cell
+        self._comment = Comment.notebook_id == submission.id, Comment.cell_id == commented
+        self.takes_comment = commented is not None
+        columns = Grade.manual_score, Grade.extra_credit, Grade.auto_score, Grade.needs_manual_grade
+        row = gradebook.db.execute(select(*columns).where(*self._grade)).first()
+        stored = stored_basis(gradebook, submission.id) or submission.basis
+        if row is None or stored != submission.basis or part.id not in stored.parts:
+            raise Regraded
+        comment = gradebook.db.scalar(select(Comment.manual_comment).where(*self._comment))
+        self.marking = Marking(row.manual_score, row.extra_credit, comment or None)
+        self.automatic: float | None = row.auto_score
+        self.asks = bool(row.needs_manual_grade)
+        self._basis = stored.parts[part.id]
+        self.subject = self._basis.subject
+        self.history = [e for e in history_of(gradebook, submission.id) if e.part == part.id]
+        found = ticks_behind(self.history, part.id, self.marking, self.subject)
+        self.ticks = found[0] if found else None
+
+    @property
+    def version(self) -> str:
+        seen = self.marking, self.ticks, self.automatic, self.asks, self._basis
+        return hashlib.sha256(repr(seen).encode()).hexdigest()[:16]
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """In the form that `Change.read` takes, so that sending it back is an undo."""
+        marks = self.marking
+        saved = {"score": marks.score, "extra": marks.extra_credit, "comment": marks.comment or ""}
+        return saved | {"ticks": self.ticks, "asks": self.asks, "version": self.version}
+
+    @property
+    def unrecorded(self) -> Entry | None:
+        """An entry for marks that the history does not account for, such as Formgrader's."""
+        last = self.history[-1] if self.history else None
+        same_comment = (
+            not (last and last.is_decision) or last.marking.comment == self.marking.comment
+        )
+        if (last.explains(self.marking) and same_comment) if last else not self.marking:
+            return None
+        return Entry(self.part.id, Event.ELSEWHERE, self.marking, self.subject, self.part.points)
+
+    def holds(self, change: Change) -> bool:
+        return Change(self.marking, self.ticks, self.asks) == change
+
+    def conflict(self) -> Conflict:
+        last = self.unrecorded or (self.history[-1] if self.history else None)
+        if last is None or not last.is_decision:
+            return Conflict("This was graded again while you had it open.")
+        return Conflict(f"{last.who or 'Someone'} changed this while you had it open. {last}")
+
+    def save(self, change: Change, rubric: Rubric | None, event: Event, who: str) -> None:
+        marking, points = change.marking, self.part.points
+        if event is Event.MARKED and not 0 <= (marking.score or 0) <= points:
+            raise InputError(f"Give a score from 0 to {points:g} for {self.part.title}.")
+        if not self.takes_comment:
+            marking = replace(marking, comment=None)
+        ticks, adjustment = change.ticks if rubric else None, 0.0
+        if rubric and ticks is not None:
+            adjustment = round((marking.score or 0) - rubric.score(ticks), 6)
+        made = Entry(self.part.id, event, marking, self.subject, points, ticks, adjustment, who=who)
+        for entry in filter(None, (self.unrecorded, made)):
+            record(self._gradebook, self._submission.id, entry)
+        boxes = {"manual_score": marking.score, "extra_credit": marking.extra_credit}
+        self._write(
+            update(Grade).where(*self._grade), **boxes, needs_manual_grade=change.still_asks
+        )
+        self._write(update(Comment).where(*self._comment), manual_comment=marking.comment)
+
+    def _write(self, statement: Any, **values: object) -> None:
+        options = {"synchronize_session": False}
+        self._gradebook.db.execute(statement.values(**values), execution_options=options)

@@ -1,0 +1,65 @@
+"""Marking one question for 300 students: keys for each answer, and the wait for the next."""
+
+import random
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from mha_grader._grading.batch import Batch
+from tests.support.browser import chromium
+from tests.support.courses import class_by_id, hand_in, new_course
+from tests.support.marker import NAME, AtThePage, marking_server
+from tests.support.marking import part_of
+from tests.support.notebooks import solutions, solved
+
+STUDENTS = 300
+PART = "c_explain"
+LIMIT_MS, LIMIT_KEYS = 100, 3
+MARKS = {"12": 2, "1": 1, "2": 1, "0": 0}  # by the keys that give each
+
+# From the key press to the frame that shows the next answer, by the browser's own clock.
+_WATCH = """() => {
+  window.waits = [];
+  let pressed;
+  addEventListener("keydown", (event) => { pressed = event.timeStamp; }, true);
+  new MutationObserver(() => requestAnimationFrame(() => setTimeout(() =>
+    waits.push(performance.now() - pressed)
+  ))).observe(document.getElementById("task"), { childList: true });
+}"""
+
+
+def main() -> None:
+    rng, sentences = random.Random(0), solutions(NAME)[PART].split(". ")
+    with tempfile.TemporaryDirectory() as scratch:
+        course, students = new_course(Path(scratch, "course")), []
+        for n in range(STUDENTS):
+            answer = f"{'. '.join(rng.sample(sentences, 3))}. Take $h = {n + 2}$."
+            students.append(f"s{n:03}")
+            hand_in(course, students[-1], solved(NAME, **{PART: answer}), NAME)
+        Batch(course, NAME).grade(students, warn=print)
+
+        with marking_server(course, scratch) as lab, chromium() as browser:
+            started = time.perf_counter()
+            marker = AtThePage(browser, lab, "Bench")
+            opening = time.perf_counter() - started
+            marker.page.evaluate(_WATCH)
+            given = rng.choices(list(MARKS), k=STUDENTS)
+            for done, keys in enumerate(given, 1):
+                for key in (*keys, "Enter"):
+                    marker.page.keyboard.press(key)
+                marker.page.wait_for_function("done => waits.length >= done", arg=done)
+            waits = marker.page.evaluate("waits")[:-1]  # after the last, there is no next answer
+        saved = [part_of(standing, PART).score for standing in class_by_id(course, NAME).values()]
+    if sorted(saved) != sorted(MARKS[keys] for keys in given):
+        raise SystemExit("The gradebook does not hold the marks that were given.")
+    counts = [len(keys) + 1 for keys in given]
+    middle, slow = statistics.median(waits), statistics.quantiles(waits, n=20)[-1]
+    print(f"opening the page  {opening:.1f} s")
+    print(
+        f"keys an answer    mean {statistics.mean(counts):.1f}, most {max(counts)} of {LIMIT_KEYS}"
+    )
+    print(
+        f"next answer       median {middle:.0f} ms, 95th percentile {slow:.0f} ms, "
+        f"most {max(waits):.0f} ms; {slow / LIMIT_MS:.2f} of the {LIMIT_MS} ms limit"
+    )
