@@ -40,6 +40,14 @@ def _parser() -> argparse.ArgumentParser:
         help="add the keys, so that every check gives its real verdict and a worked solution",
     )
 
+    copy = commands.add_parser(
+        "copy",
+        help="put the course in a folder, and start nothing",
+        description="Put the class edition of the course in DIR. A file that is already there is "
+        "never overwritten.",
+    )
+    copy.add_argument("folder", metavar="DIR", help="a new or existing folder")
+
     present = commands.add_parser(
         "present",
         help="open slides with live widgets",
@@ -87,6 +95,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             # argparse cannot tell DIR from the value of one of JupyterLab's options.
             lab(words[words.index("lab") + 1 :], arguments.self_study)
+        elif arguments.command == "copy":
+            from mha_core._lab.student_copy import copy_class_edition
+
+            print(copy_class_edition(arguments.folder))
         elif arguments.command == "present":
             from mha_core._site import present
 

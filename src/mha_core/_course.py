@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 START_PAGE = "00_start.ipynb"
 KEYS_FILE = "self-study-keys.zip"  # a folder that holds it is the self-study edition
+# Opens the start page, allows root (for containers), and turns off all that would use the network.
+LAB_CONFIG = Path(__file__).with_name("_lab") / "config"
 
 
 def installed_course() -> Path:

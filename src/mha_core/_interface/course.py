@@ -2,10 +2,18 @@
 
 from mha_core._course import (
     KEYS_FILE,
+    LAB_CONFIG,
     clear_outputs,
     installed_course,
     lessons_in,
     read_without_outputs,
 )
 
-__all__ = ["KEYS_FILE", "clear_outputs", "installed_course", "lessons_in", "read_without_outputs"]
+__all__ = [
+    "KEYS_FILE",
+    "LAB_CONFIG",
+    "clear_outputs",
+    "installed_course",
+    "lessons_in",
+    "read_without_outputs",
+]

@@ -6,17 +6,13 @@ from pathlib import Path
 from mha_core._course import KEYS_FILE, START_PAGE, installed_course
 from mha_core._lab.jupyter import launch, split_arguments
 from mha_core._lab.self_study import keys_for
-from mha_core._lab.student_copy import copy_course
-from mha_core._validation import InputError
+from mha_core._lab.student_copy import copy_course, named_folder
 
 
 def lab(arguments: Sequence[str], self_study: bool = False) -> None:
     named, options = split_arguments([word for word in arguments if word != "--self-study"])
     default = "." if Path(START_PAGE).is_file() else "mha-course"
-    try:
-        folder = Path(named or default).expanduser().resolve()
-    except RuntimeError:  # such as ~course for ~/course
-        raise InputError(f"{named} leads to no folder. Give its full path.") from None
+    folder = named_folder(named or default)
     keys = keys_for(folder) if self_study else b""
     print(copy_course(installed_course(), folder))
     if keys:

@@ -11,10 +11,8 @@ from jupyter_server import serverapp
 from jupyterlab.labapp import LabApp
 from traitlets.config import Application
 
+from mha_core._course import LAB_CONFIG
 from mha_core._validation import InputError
-
-# Opens the start page, allows root (for containers), and turns off all that would use the network.
-CONFIG = Path(__file__).with_name("config")
 
 
 def split_arguments(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
@@ -41,7 +39,7 @@ def split_arguments(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
 def launch(folder: Path, options: Sequence[str]) -> None:
     """Run JupyterLab in this process until it is stopped."""
     _prepend("PATH", sysconfig.get_path("scripts"), str(Path(sys.executable).parent))
-    _prepend("JUPYTER_CONFIG_PATH", str(CONFIG))
+    _prepend("JUPYTER_CONFIG_PATH", str(LAB_CONFIG))
     guard_submitting()
     # Otherwise a "python3" kernel of the user's own, without this package, would win over ours.
     os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")
@@ -54,7 +52,7 @@ def guard_submitting() -> None:
     site = Application()
     site.load_config_file("nbgrader_config", path=jupyter_config_path())
     if "submit" not in site.config.ExchangeFactory:
-        _prepend("JUPYTER_CONFIG_PATH", str(CONFIG.with_name("exchange_config")))
+        _prepend("JUPYTER_CONFIG_PATH", str(LAB_CONFIG.with_name("exchange_config")))
 
 
 def _prepend(variable: str, *folders: str) -> None:

@@ -2,18 +2,38 @@
 
 import filecmp
 import os
+from collections.abc import Container
 from pathlib import Path
 
+from mha_core._course import KEYS_FILE, installed_course
 from mha_core._validation import InputError
 
 
-def copy_course(source: Path, folder: Path) -> str:
+def named_folder(name: str) -> Path:
+    try:
+        return Path(name).expanduser().resolve()
+    except RuntimeError:  # such as ~course for ~/course
+        raise InputError(f"{name} leads to no folder. Give its full path.") from None
+
+
+def copy_class_edition(name: str) -> str:
+    """`mha copy`: the course without its keys, even if this package holds them."""
+    folder = named_folder(name)
+    account = copy_course(installed_course(), folder, without={KEYS_FILE}, command="mha copy")
+    if (folder / KEYS_FILE).exists():
+        account += f"\n{KEYS_FILE} was already there. It holds the answers: keep it from a class."
+    return account
+
+
+def copy_course(
+    source: Path, folder: Path, without: Container[str] = (), command: str = "mha lab"
+) -> str:
     """Add to `folder` each file of the course that it lacks. Returns what to tell the student."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give a folder for the course, new or existing.")
     if folder.exists() and folder.samefile(source):
-        return f"The course is in {folder}. For a separate copy, run: mha lab NEW_FOLDER"
-    names = _course_files(source)
+        return f"The course is in {folder}. For a separate copy, run: {command} NEW_FOLDER"
+    names = [name for name in _course_files(source) if name.name not in without]
     added = [name for name in names if not os.path.lexists(folder / name)]
     for name in added:
         _copy_new(source / name, folder / name)
@@ -30,7 +50,7 @@ def copy_course(source: Path, folder: Path) -> str:
         )
     lines.append(
         "For a fresh copy of a notebook, rename yours and run this again. "
-        "For a fresh copy of everything, run: mha lab NEW_FOLDER"
+        f"For a fresh copy of everything, run: {command} NEW_FOLDER"
     )
     return "\n".join(lines)
 
