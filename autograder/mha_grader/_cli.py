@@ -16,6 +16,8 @@ _COMMANDS = (
     "key",
     "score",
     "bundle",
+    "hub",
+    "gradescope",
     "collect",
     "extend",
     "remove",

@@ -1,15 +1,11 @@
 """`mha-grade bundle`: one zip with all that a student needs, and nothing else."""
 
-import io
-import stat
-import time
-import zipfile
 from pathlib import Path
 
 import yaml
 
-from mha_core import InputError
 from mha_core._interface.course import KEYS_FILE
+from mha_grader._bundle.archive import require_free, zipped
 from mha_grader._bundle.notebooks import (
     Files,
     built_in_exercises,
@@ -30,7 +26,7 @@ _SIGNATURE = b"A course on multi-head attention, bundled by mha-grade."
 
 
 def write_bundle(file: Path, skip_verify: bool = False, self_study: bool = False) -> None:
-    _require_free(file)
+    require_free(file, _SIGNATURE, "bundle")
     course = Course.open() if Path(CONFIG_FILE).is_file() else None
     content, account = _content(course, None if skip_verify else f"mha-grade bundle {file}")
     if self_study:
@@ -46,7 +42,9 @@ def write_bundle(file: Path, skip_verify: bool = False, self_study: bool = False
         wheel_name: wheel,
         **{f"lessons/{name}": data for name, data in content.items()},
     }
-    write_atomically(file, _zipped(files))
+    write_atomically(
+        file, zipped({f"{_TOP}/{name}": data for name, data in files.items()}, _SIGNATURE)
+    )
     size = f"{file.stat().st_size / 1e6:.1f} MB"
     opening = f"Wrote {file} ({size}), for students: the package, an environment file, a guide, and"
     print(printable("\n  ".join([opening, *account])))
@@ -75,36 +73,8 @@ def _masters(course: Course | None) -> list[Master] | None:
     return [Master(course.notebook("source", name), course.config) for name in ours]
 
 
-def _require_free(file: Path) -> None:
-    if file.suffix.lower() != ".zip":
-        raise InputError(f"The bundle is a zip, so give a name that ends in .zip, not {file}.")
-    if file.exists() and not _is_bundle(file):
-        raise InputError(
-            f"{file} exists and is not an earlier bundle, so it was kept. Give another name."
-        )
-
-
-def _is_bundle(file: Path) -> bool:
-    try:
-        with zipfile.ZipFile(file) as archive:
-            return archive.comment == _SIGNATURE
-    except (OSError, zipfile.BadZipFile):
-        return False
-
-
 def _environment(wheel_name: str) -> bytes:
     """The project's environment, plus the wheel by its path: its name on an index is not ours."""
     environment = yaml.safe_load((CARRIED / "environment.yml").read_text(encoding="utf-8"))
     environment["dependencies"].append({"pip": [f"./{wheel_name}"]})
     return str(yaml.safe_dump(environment, sort_keys=False)).encode()
-
-
-def _zipped(files: dict[str, bytes]) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.comment = _SIGNATURE
-        for name, content in files.items():
-            entry = zipfile.ZipInfo(f"{_TOP}/{name}", time.localtime()[:6])
-            entry.external_attr = (stat.S_IFREG | 0o644) << 16  # zipfile's default is owner-only
-            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import site
 import socket
 import subprocess
@@ -47,7 +48,10 @@ class SandboxError(Exception):
 class Launcher:
     """Safe to share between threads. Closing it ends every process that it started."""
 
-    def __init__(self, limits: Limits, secrets: Iterable[Path] = ()) -> None:
+    def __init__(
+        self, limits: Limits, secrets: Iterable[Path] = (), user: str | None = None
+    ) -> None:
+        """Root may name another `user` for the students' code to run as."""
         self.limits = limits
         self.support = Support.detect() if limits.confine else Support()
         self._secrets = [str(path.resolve()) for path in (PACKAGE, CARRIED, *secrets)]
@@ -56,6 +60,14 @@ class Launcher:
         self._servers: dict[tuple[str, ...], tuple[subprocess.Popen[bytes], socket.socket]] = {}
         self._running: list[Process] = []
         self._closed = False
+        self._account: dict[str, Any] = {}
+        if user:
+            import pwd  # Windows has none
+
+            self._account = {"user": user, "group": pwd.getpwnam(user).pw_gid, "extra_groups": []}
+            self._home.chmod(0o711)  # it stays ours, or the log could be swapped for a link
+            (self._home / "matplotlib").mkdir()
+            shutil.chown(self._home / "matplotlib", user)
 
     def __enter__(self) -> Self:
         return self
@@ -79,6 +91,8 @@ class Launcher:
                 if self._closed:
                     raise SandboxError("the run was stopped")
                 scratch = Path(tempfile.mkdtemp(dir=self._home))
+                if self._account:
+                    shutil.chown(scratch, self._account["user"])
                 start = self._fork if self.support.landlock else self._spawn
                 process = start(libraries, scratch)
                 self._running = [p for p in self._running if not p.closed] + [process]
@@ -130,6 +144,7 @@ class Launcher:
                 stdout=streams,
                 stderr=log,
                 start_new_session=True,  # so that Ctrl-C reaches the grader alone
+                **self._account,
                 **options,
             )
 

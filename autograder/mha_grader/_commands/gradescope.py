@@ -1,0 +1,21 @@
+"""Write a Gradescope autograder for one assignment."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from mha_grader._commands import add_assignment, add_skip_verify
+
+
+def arguments(parser: ArgumentParser) -> None:
+    add_assignment(parser)
+    parser.add_argument(
+        "-o", "--output", metavar="FILE.zip", type=Path, help="default: ASSIGNMENT-gradescope.zip"
+    )
+    add_skip_verify(parser)
+
+
+def run(assignment: str, output: Path | None, skip_verify: bool) -> None:
+    from mha_grader._model.course import Course
+    from mha_grader._platforms.gradescope.writing import write_autograder
+
+    print(write_autograder(Course.open(), assignment, output, skip_verify))

@@ -1,0 +1,1 @@
+"""Putting a course on JupyterHub or Gradescope."""

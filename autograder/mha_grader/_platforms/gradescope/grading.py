@@ -1,0 +1,84 @@
+"""What run_autograder calls: grade the one submission in Gradescope's folder."""
+
+import json
+import os
+import sys
+import traceback
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+
+from mha_core._interface.checks import plain_id
+from mha_grader._files import write_atomically
+from mha_grader._grading.added import withhold_unseen
+from mha_grader._grading.choosing import choose_work
+from mha_grader._grading.personal import NO_ID, typed_id
+from mha_grader._grading.reading import Unreadable
+from mha_grader._platforms.gradescope.keyed import BlindRun, keyed_answers
+from mha_grader._platforms.gradescope.packed import Packed
+from mha_grader._platforms.gradescope.results import (
+    Results,
+    doubts_of,
+    results_of,
+    without_score,
+)
+from mha_grader._sandbox.launcher import Launcher
+from mha_grader._sandbox.limits import Limits
+
+
+def grade_submission(root: Path, user: str | None) -> Results:
+    """`root` is laid out as /autograder. The student's code runs as `user`."""
+    folder = root / "source" / "course"
+    packed = Packed.read(folder)
+    master, limits = packed.master(folder), Limits.of(packed.config(folder))
+    try:
+        work = choose_work(root / "submission", master, limits)
+    except Unreadable as reason:
+        return without_score(str(reason))
+
+    # These are known before any answer is judged, so a student may be told at once.
+    doubts = doubts_of(master, work.problems) if keyed_answers(master) else []
+    if master.session.course:
+        senders = json.loads((root / "submission_metadata.json").read_bytes())["users"]
+        doubts += _id_doubts(typed_id(work), senders, packed.ids)
+    if doubts:
+        return without_score(*doubts)
+
+    with chdir(folder), Launcher(limits, [root / "source"], user) as launcher:
+        if launcher.support.warning:
+            print(f"Student code runs as {user}, and may be able to use the network.")
+        outcome = BlindRun(work, launcher, bytes.fromhex(packed.secret)).outcome()
+    withhold_unseen(outcome, work, set(packed.added))
+    return results_of(master, outcome)
+
+
+def _id_doubts(typed: str, senders: list[dict[str, Any]], ids: dict[str, list[str]]) -> list[str]:
+    if not typed:
+        return [NO_ID]
+    emails = [plain_id(sender.get("email")) for sender in senders]
+    known = {plain_id(sender.get(key)) for sender in senders for key in ("sid", "name")}
+    for email in emails:
+        known |= {email, email.partition("@")[0], *ids.get(email, ())}
+    if typed in known:
+        return []
+    return [
+        f"It was answered with the id {typed[:60]}, which Gradescope does not know as the "
+        f"sender's ({', '.join(emails) or 'it names no sender'}). Each id has its own numbers. "
+        "Use your student id or email address as Gradescope has it."
+    ]
+
+
+def main(root: Path) -> None:
+    try:
+        if os.geteuid():
+            raise PermissionError("only root can run the student's code as another user")
+        results = grade_submission(root, "nobody")
+    except Exception:  # our fault, which must not cost points
+        traceback.print_exc()  # only the staff see this
+        results = without_score("The autograder failed. The staff can see the cause in its output.")
+    write_atomically(root / "results" / "results.json", json.dumps(results, indent=2).encode())
+
+
+if __name__ == "__main__":
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    main(Path(sys.argv[1]))

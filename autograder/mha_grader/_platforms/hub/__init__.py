@@ -1,0 +1,1 @@
+"""A JupyterHub for one course, with a Unix account for each student and marker."""
