@@ -8,10 +8,10 @@ from pathlib import Path
 
 from mha_grader._grading.batch import Batch
 from tests.support.browser import chromium
-from tests.support.courses import class_by_id, hand_in, new_course
+from tests.support.courses import cell_of, class_by_id, hand_in, new_course
 from tests.support.marker import NAME, AtThePage, marking_server
 from tests.support.marking import part_of
-from tests.support.notebooks import solutions, solved
+from tests.support.notebooks import blank, solutions
 
 STUDENTS = 300
 PART = "c_explain"
@@ -31,12 +31,14 @@ _WATCH = """() => {
 
 def main() -> None:
     rng, sentences = random.Random(0), solutions(NAME)[PART].split(". ")
+    notebook = blank(NAME)  # quicker to grade, and it fills as many rows of the gradebook
     with tempfile.TemporaryDirectory() as scratch:
         course, students = new_course(Path(scratch, "course")), []
         for n in range(STUDENTS):
             answer = f"{'. '.join(rng.sample(sentences, 3))}. Take $h = {n + 2}$."
             students.append(f"s{n:03}")
-            hand_in(course, students[-1], solved(NAME, **{PART: answer}), NAME)
+            cell_of(notebook, PART).source = answer
+            hand_in(course, students[-1], notebook, NAME)
         Batch(course, NAME).grade(students, warn=print)
 
         with marking_server(course, scratch) as lab, chromium() as browser:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from nbgrader.api import Gradebook
 
@@ -85,6 +84,7 @@ def _shown(views: Views, claims: Claims, task: Task | None, *, with_identical: b
     same = views.waiting.identical(task) if with_identical and not claims.holder(task) else []
     same = [other for other in same if not claims.holder(other)]
     claims.take([task, *same])
+    claims.commit()  # nobody should wait while an answer is drawn
     return reply | {"task": views.task(task, same) | {"heldBy": claims.holder(task)}}
 
 
@@ -121,7 +121,7 @@ def _keep(request: Request) -> Json:
     tasks = list(map(_task, request.body["tasks"]))
     with request.desk.transaction() as gradebook:
         claims = request.claims(gradebook)
-        claims.take(tasks)
+        claims.renew(tasks)
         return {
             "progress": request.views(gradebook).progress(),
             "others": sorted(set(claims.others.values())),
@@ -153,8 +153,8 @@ def _rubric(request: Request) -> Json:
 
 
 def _act(request: Request) -> Json:
-    asked: list[Any] = [str(request.body.get(name, "")) for name in ("key", "action", "value")]
-    return {"said": actions.act(request.desk, asked[0], asked[1], asked[2], request.marker.who)}
+    key, action, value = (str(request.body.get(name, "")) for name in ("key", "action", "value"))
+    return {"said": actions.act(request.desk, key, action, value, request.marker.who)}
 
 
 VERBS: dict[str, Callable[[Request], Json]] = {

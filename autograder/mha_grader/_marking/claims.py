@@ -43,6 +43,15 @@ class Claims:
         if rows := [held | {"task": str(t)} for t in dict.fromkeys(tasks) if not self.holder(t)]:
             self._db.execute(CLAIM.insert(), rows)
 
+    def commit(self) -> None:
+        self._db.commit()
+
+    def renew(self, tasks: list[Task]) -> None:
+        """Keep what is held, which may be newer than `tasks`. Take those only if it ran out."""
+        later = CLAIM.update().filter_by(**self._mine).values(until=time.time() + _SECONDS)
+        if not (tasks and self._db.execute(later).rowcount):
+            self.take(tasks)
+
     def choose(self, tasks: list[Task]) -> Task | None:
         """The first, unless it is taken. Then start well clear of the others, so that each marker
         gets a run of like answers."""

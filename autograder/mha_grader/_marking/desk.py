@@ -91,7 +91,7 @@ class Snapshot:
     def in_order(self, part: Part) -> list[Submission]:
         """Those who have something to mark for this part, with like answers together."""
         if part not in self._orders:
-            found = [s for s in self.submissions.values() if s.id and s.outcome.answers]
+            found = [s for s in self.submissions.values() if s.id and not s.outcome.unreadable]
             order = like_together([s.outcome.answers.get(part.answer, "") for s in found])
             self._orders[part] = [found[place] for place in order]
         return self._orders[part]
@@ -107,6 +107,7 @@ class Desk:
         self._folder, self.assignment = folder, assignment
         self._reading, self._open = threading.Lock(), ExitStack()
         self._snapshot: Snapshot | None = None
+        self._times: list[int] = []
 
     def snapshot(self, *, afresh: bool = False) -> Snapshot:
         with self._reading:

@@ -84,7 +84,8 @@ class Waiting:
     def holds(self, queue: str, task: Task) -> bool:
         if queue == DOUBTS:
             return bool(self.reasons.get(task))
-        return task.part == queue and task in self.reasons
+        is_open = task.part == queue and task in self.reasons
+        return is_open and not self._snapshot[task.key].outcome.unreadable
 
     def count(self, queue: str) -> int:
         return sum(self.holds(queue, task) for task in self.reasons)
@@ -93,10 +94,11 @@ class Waiting:
         """The other unmarked answers with the same text, unless there is a doubt about them."""
         if self.reasons.get(task) != []:
             return []
-        answer = self._snapshot.part(task.part).answer
+        place = list(self._snapshot.parts).index(task.part)
 
-        def text(of: Task) -> str:
-            return plain(self._snapshot[of.key].outcome.answers[answer])
+        def text(of: Task) -> tuple[str, str]:
+            score = self._snapshot[of.key].standing.parts[place]
+            return plain(score.answer), score.numbers
 
         own = text(task)
         others = (t for t, why in self.reasons.items() if t.part == task.part and not why)

@@ -110,7 +110,7 @@ def carried_over(history: list[Entry]) -> list[Entry]:
 
 
 def _entry(stored: dict[str, Any]) -> Entry:
-    built = {
+    built: dict[str, Any] = {
         "event": Event(stored["event"]),
         "marking": Marking(**stored["marking"]),
         "subject": Subject(**stored["subject"]),
