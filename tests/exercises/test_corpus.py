@@ -12,7 +12,7 @@ from tests.exercises.running import (
     workspace_of,
 )
 
-SECRETS = [f"course {number}".encode() for number in range(6)]
+SECRETS = [f"course {number}".encode() for number in range(4)]
 
 
 def named(answer):

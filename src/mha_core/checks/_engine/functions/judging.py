@@ -229,7 +229,8 @@ def _either(suspects: Sequence[Mistake]) -> str:
 def _shares(trials: list[Trial], found: Diagnosis, slip_credit: float) -> tuple[float, str]:
     """An equal share for each kind of input, or more if one slip is what spoils them."""
     groups = dict.fromkeys(trial.case.group for trial in trials)
-    failing = dict.fromkeys(trial.case.group for trial in trials if not trial.passed)
+    spoilt = {trial.case.group for trial in trials if not trial.passed}
+    failing = [group for group in groups if group in spoilt]
     passing = [group for group in groups if group not in failing]
     sound = found.groups_but_for_one_slip
     if slip_credit * sound > len(passing):
