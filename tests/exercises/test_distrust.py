@@ -105,3 +105,10 @@ def test_an_ordinary_error_is_quoted_whole():
     answers = workspace_of("implement", merge_heads="def merge_heads(x): return x.reshape(3, 3)")
     message = graded("implement", "merge_heads", answers).message
     assert "cannot reshape array of size 12 into shape (3,3) (in merge_heads, line 1" in message
+
+
+@pytest.mark.parametrize("name", ["e_cache", "c_proof"])
+def test_a_keyed_answers_error_cannot_carry_them_either(name):
+    result = judge(name, Always(Reply(error="ValueError: [0.7312, -1.204]")), b"secret")
+    assert "ValueError" in result.message
+    assert "7312" not in result.message

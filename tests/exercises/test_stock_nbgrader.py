@@ -64,7 +64,7 @@ def test_selftest_gets_the_right_points_and_feedback_holds_no_key(tmp_path):
     graded = nbformat.read(tmp_path / "autograded" / "ada" / "selftest" / "selftest.ipynb", 4)
     outputs = json.dumps([cell.get("outputs") for cell in graded.cells])
     assert "W_O is not counted" in outputs
-    assert "checks pass" in outputs
+    assert "not judged yet" in outputs
     assert not any(text in outputs for text in ("268435456", "268,435,456", "Traceback"))
     assert "MARK SCHEME" not in json.dumps(graded)
 

@@ -39,7 +39,7 @@ class SelfStudy:
     def result(self, name: str, workspace: Workspace, session: Session) -> Result | None:
         """The verdict that the grader would give, or None for an answer that has no key here."""
         key, keys = self._key(name, session), keyed_exercises(import_module(KEYS_PACKAGE), session)
-        return key and key.grade(name, workspace, Secrets(default_rng(0), keys))
+        return key.grade(name, workspace, Secrets(default_rng(0), keys)) if key else None
 
     def solution(self, name: str, session: Session) -> str:
         """The worked solution, as a message."""

@@ -10,6 +10,7 @@ from mha_core.checks._engine.replies import scored, told
 from mha_core.checks._engine.result import Mistake, Result
 from mha_core.checks._engine.values.forms import WHOLE, Form
 from mha_core.checks._engine.values.readers import Reader
+from mha_core.checks._engine.workspace.discreet import Discreet
 from mha_core.checks._engine.workspace.protocol import Workspace
 
 _GAP = Mistake("step_missing", "A step is missing", "One that belongs in the list is left out.")
@@ -50,7 +51,7 @@ class Ordering(Exercise):
         return self.form.check(name, workspace)
 
     def grade(self, name: str, workspace: Workspace, secrets: Secrets) -> Result:
-        filled = self.form.fill(name, workspace.read(name))
+        filled = self.form.fill(name, Discreet(workspace).read(name))
         if isinstance(filled, Result):
             return filled
         order: list[str] = filled.values[WHOLE]

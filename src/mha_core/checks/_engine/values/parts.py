@@ -15,6 +15,7 @@ from mha_core.checks._engine.result import Mistake, Result
 from mha_core.checks._engine.values.arithmetic import Expression
 from mha_core.checks._engine.values.forms import CARET, WHOLE, Filled, Form
 from mha_core.checks._engine.values.readers import Reader, as_read
+from mha_core.checks._engine.workspace.discreet import Discreet
 from mha_core.checks._engine.workspace.protocol import Workspace
 
 EXACT = 1e-13  # only the noise of floating point
@@ -121,7 +122,7 @@ class Values(Exercise):
         draw = self.draw or (lambda rng: {symbol: int(rng.integers(5, 90)) for symbol in symbols})
         points = [draw(secrets.rng) for _ in range(_POINTS if symbols else 0)]
         at = {symbol: np.array([point[symbol] for point in points]) for symbol in symbols}
-        return replace(self, point=at).judge(name, workspace)
+        return replace(self, point=at).judge(name, Discreet(workspace))
 
     def judge(self, name: str, workspace: Workspace) -> Result:
         filled = self.form.fill(name, workspace.read(name))
