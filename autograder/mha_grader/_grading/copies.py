@@ -2,7 +2,9 @@
 
 import json
 from difflib import unified_diff
+from itertools import islice
 from pathlib import Path
+from textwrap import wrap
 
 from mha_core import InputError
 from mha_grader._files import write_atomically
@@ -42,8 +44,8 @@ def differences(work: Work, other: Work, name: str, other_name: str) -> list[str
     ours, theirs = _texts(work), _texts(other)
     diffs = (
         unified_diff(
-            ours.get(answer, "").splitlines()[:_MOST_LINES],
-            theirs.get(answer, "").splitlines()[:_MOST_LINES],
+            _lines(ours.get(answer, "")),
+            _lines(theirs.get(answer, "")),
             f"{answer} in {name}",
             f"{answer} in {other_name}",
             lineterm="",
@@ -51,6 +53,12 @@ def differences(work: Work, other: Work, name: str, other_name: str) -> list[str
         for answer in ours | theirs
     )
     return list(filter(None, map("\n".join, diffs)))
+
+
+def _lines(text: str) -> list[str]:
+    """Wrapped, since Formgrader cuts a long line off."""
+    lines = (part for line in text.splitlines() for part in wrap(line, 100) or [""])
+    return list(islice(lines, _MOST_LINES))
 
 
 def _texts(work: Work) -> dict[str, str]:

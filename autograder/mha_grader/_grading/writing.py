@@ -57,7 +57,7 @@ def _written(name: str, pieces: list[Piece]) -> Writing:
     if outside := [link for link in outside if re.search(r"[:/]|\.[a-zA-Z]{2,5}$", link)]:
         doubt = f"{name} links to something that is not shown here: {listing(outside, 3)}."
     else:
-        doubt = f"{name} holds a pasted picture, which is shown below it." if pictures else ""
+        doubt = f"{name} holds a pasted picture, which Formgrader shows." if pictures else ""
     return Writing(text, doubt, pictures)
 
 

@@ -20,7 +20,13 @@ def with_accidents(seeds):
 
 
 def plainly_wrong(step=1):
-    return lambda home: ((a.name, Draft(a.assignment, a.sources, home)) for a in WRONG[::step])
+    def drafts(home):
+        for answer in WRONG[::step]:
+            draft = Draft(answer.assignment, answer.sources, home)
+            draft.judged = {answer.loses}
+            yield answer.name, draft
+
+    return drafts
 
 
 def ordinary_demo():
