@@ -1,6 +1,7 @@
 """What the marking page's server does to the gradebook. Each marker has a server of their own."""
 
 import shutil
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -19,6 +20,7 @@ from tests.pages.reading import select
 from tests.support.courses import cell_of, class_by_id, hand_in, new_course
 from tests.support.marker import NAME, AtTheServer
 from tests.support.marking import editing_master, mark, part_of, set_points, small_course, work
+from tests.support.paths import REPOSITORY
 
 pytestmark = pytest.mark.slow
 
@@ -232,6 +234,27 @@ def test_a_restored_gradebook_gets_the_next_mark(course, graded, kim):
     shutil.copy(graded.root / "gradebook.db", course.root)
     kim.save(task, 1)
     assert scores(course) == [None, 1, None, None]
+
+
+def test_a_course_from_the_first_release_can_be_finished(tmp_path):
+    with tarfile.open(REPOSITORY / "tests/promises/released/1.0.0/course.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    course = Course.open(tmp_path)
+    before, kim = class_by_id(course, NAME), AtTheServer(course, "Kim")
+    for part in (PART, "d_explain"):
+        while task := kim.next(part):
+            kim.save(task, ticks=[1])
+    kim.edit_rubric(kim.open("eeinsum", PART), first_worth(0.5))
+    doubt = kim.open("kkeys")
+    (settled,) = (part for part in doubt["parts"] if part["settles"])
+    kim.save(settled | {"key": doubt["key"]})
+
+    after = class_by_id(course, NAME)
+    assert (before["eeinsum"].status, before["kkeys"].status) == ("unmarked", "needs a person")
+    for student in ("eeinsum", "kkeys"):
+        assert after[student].status.startswith("graded")
+        assert part_of(after[student], PART).score == 0.5
+    assert all(after[s].total == was.total for s, was in before.items() if was.total is not None)
 
 
 def test_like_answers_come_together():

@@ -20,6 +20,7 @@ from mha_grader._handback.feedback.folder import page_path
 from mha_grader._handback.feedback.writing import write_feedback
 from mha_grader._marking.desk import key_of
 from mha_grader._model.record import CANVAS, MOODLE, Identity, NotUnderstood, Record, Taken
+from tests.grading.test_their_run import with_receipt
 from tests.pages.reading import select
 from tests.support.browser import free_port
 from tests.support.courses import cell_of, class_by_id, hand_in, new_course
@@ -46,9 +47,11 @@ WRITTEN = {
     "lat": ("Each head mixes the values in its own way.", "1"),
     "odd": ("Stacked rows have a higher rank.", "1"),
     "ovr": ("Several softmaxes read several tokens.", "12"),
+    "rec": ("The heads attend to different things.", "2"),
+    "cut": ("Every head gives a row.", "1"),
 }
 TOTALS = {"ann": 6, "bob": 4, "bea": 4, "eve": 5, "pia": 6, "two": 5, "txt": 5, "lib": 4}
-TOTALS |= {"dra": 5, "lat": 5, "odd": 5, "pdf": 2.5, "ovr": 6}
+TOTALS |= {"dra": 5, "lat": 5, "odd": 5, "pdf": 2.5, "ovr": 6, "rec": 5, "cut": 5}
 
 
 def work(student, **answers):
@@ -66,6 +69,9 @@ def submissions():
     astray.cells.append(v4.new_markdown_cell("d_stream = 'C'"))
     lacking = "import a_library_that_we_lack\nd_stream = a_library_that_we_lack.answer"
     files["lib"] = [(f"{NAME}.ipynb", work("lib", d_stream=lacking))]
+    saved = with_receipt(work("rec", d_stream="d_stream = 'A'"), "d_stream", value='"C"')
+    files["rec"] = [(f"{NAME}.ipynb", saved)]
+    files["cut"] = [(f"{NAME}.ipynb", b'{"cells": ['), ("backup.ipynb", work("cut"))]
     files["pdf"] = [("scan.pdf", b"%PDF-1.4")]
     for student in files.keys() - {"lat"}:
         files[student].append(("timestamp.txt", ON_TIME))
@@ -160,6 +166,12 @@ def settle(marker):
         assert "different answers" in why and "d_stream = 'A'" in marker.text(".reading")
         assert_accessible(marker)
         marker.click("Grade final.ipynb")
+    elif student == "rec":
+        assert "saved check" in why
+        marker.press("s", "1", "Enter")
+    elif student == "cut":
+        assert "may have meant another file" in why
+        marker.click("Accept it as it was graded")
     elif student == "txt":
         assert "text cell" in why
         expect(page.locator(".cell.own")).to_contain_text("d_stream = 'C'")
@@ -242,10 +254,19 @@ def test_two_markers_finish_a_class_and_every_output_agrees(browser, course, ser
     kim.press("z", "f")
     assert "Kim Undone, which leaves the mark 1 of 2" in kim.text(".history")
 
+    for points, total in (("0,5", 5.5), ("1", 6)):
+        kim.click("Edit the rubric")
+        kim.page.get_by_label("Points").first.fill(points)
+        kim.click("Save the rubric")
+        kim.click("Save, and change 9 scores")
+        expect(kim.page.locator("#said")).to_contain_text("rubric was saved", timeout=60_000)
+        assert class_by_id(course, NAME)["ann"].total == total
+        kim.page.locator("#said").evaluate("said => said.replaceChildren()")
+
     for marker in markers:
         marker.click("Needs a person")
     settled = in_turns(markers, settle)
-    assert sorted(settled) == ["dra", "eve", "lat", "lib", "odd", "ovr", "pdf", "two", "txt"]
+    assert sorted(settled) == sorted(TOTALS.keys() - {"ann", "bob", "bea", "pia"})
     kim.click("Needs a person")
     assert kim.text("#label") == "Everything is marked"
     assert not any(marker.errors or marker.refused for marker in markers)
@@ -273,7 +294,7 @@ def test_two_markers_finish_a_class_and_every_output_agrees(browser, course, ser
     with kim.context.expect_page() as opened:
         page.get_by_role("link", name="Class report").click()
     report = opened.value
-    expect(report.locator(".missed .share").first).to_contain_text("of 12", timeout=60_000)
+    expect(report.locator(".missed .share").first).to_contain_text("of 14", timeout=60_000)
     report.locator("tr", has_text="pia").get_by_role("link", name="Feedback page").click()
     expect(report.locator(".total")).to_have_text("6 of 6")
     for marker in markers:

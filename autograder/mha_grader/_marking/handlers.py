@@ -77,6 +77,9 @@ class Page(_Marking):
 
 
 class Files(_Marking):
+    def check_xsrf_cookie(self) -> None:
+        """JupyterHub would ask for a token, which a browser cannot send when it loads a module."""
+
     @web.authenticated
     @authorized
     def get(self, name: str) -> None:

@@ -113,7 +113,7 @@ function evidence(task) {
 }
 
 function handedIn(task, file, number) {
-  const link = h("a", { href: `${address}/files/${task.key}/${number}`, download: "" }, file.name);
+  const link = h("a", { href: `${address}/files/${task.key}/${number}` }, file.name);
   const size = h("span.faint", {}, ` ${Math.ceil(file.bytes / 1000)} kB`);
   return h("div.small", {}, link, size, file.text && h("pre", {}, file.text));
 }
