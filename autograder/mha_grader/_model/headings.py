@@ -10,7 +10,7 @@ _PATTERNS = {
     r"\| ?(?P<number>\w+)",
     # Self test Points Grade <Numeric MaxPoints:100 Weight:10>
     "brightspace": r"(?P<title>.+) Points Grade"
-    r"( ?<\w+( MaxPoints: ?(?P<points>\d[\d.,]*))?( .*)?>)?",
+    r"( ?<\w+( Max ?Points: ?(?P<points>\d[\d.,]*))?( .*)?>)?",
 }
 
 

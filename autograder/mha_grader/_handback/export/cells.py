@@ -46,8 +46,8 @@ def _text(cell: Cell) -> str:
 
 def _csv(rows: Rows, quote_all: bool) -> bytes:
     text = io.StringIO()
-    quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
-    csv.writer(text, quoting=quoting).writerows(map(_text, row) for row in rows)
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL)
+    writer.writerows(map(_text, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles accents
 
 
