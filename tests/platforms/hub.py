@@ -119,6 +119,7 @@ class Person:
         def arrived():
             page = self.session.get(f"{self._hub}/hub/spawn-pending/{self.name}")
             assert "Spawn failed" not in page.text
+            self.first_page = page.url
             return page.url.startswith(f"{self.url}/lab")
 
         _wait(arrived)

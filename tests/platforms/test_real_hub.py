@@ -43,8 +43,17 @@ def hand_in(student, **answers):
     assert student.api("POST", "assignments/submit", SELFTEST)["success"]
 
 
-def mark(marker, student, score):
-    """Give each written answer a score, through Formgrader."""
+def mark_the_rest(marker, score):
+    """Give each answer that still waits a score, through the marking page."""
+    api = "mha/mark/selftest/api"
+    for queue in marker.api("POST", f"{api}/overview", {})["progress"]["queues"][:-1]:
+        task = marker.api("POST", f"{api}/next", {"queue": queue["id"]})["task"]
+        change = {"key": task["key"], "part": task["part"], **task["saved"], "score": score}
+        saved = marker.api("POST", f"{api}/save", {"queue": queue["id"], "changes": [change]})
+        assert saved["who"] == marker.name and saved["task"] is None
+
+
+def mark_in_formgrader(marker, student, score):
     path = "formgrader/api/submitted_notebooks/selftest/selftest"
     (work,) = (row for row in marker.api("GET", path) if row["student"] == student.name)
     for grade in marker.api("GET", f"formgrader/api/grades?submission_id={work['id']}"):
@@ -81,8 +90,8 @@ def week():
         collecting = mia.shell("nbgrader collect selftest --update")
         mia.shell("mha-grade autograde selftest")
 
-        mark(mia, ada, 2)
-        mark(max_, ben, 1)
+        mark_in_formgrader(mia, ada, 2)
+        mark_the_rest(max_, 1)
         max_.shell("mha-grade feedback selftest && mha-grade export selftest")
         mia.shell("mha-grade export selftest && nbgrader release_feedback selftest")
         for student in ada, ben:
@@ -111,6 +120,7 @@ def test_each_student_fetches_their_own_feedback(week):
 
 def test_the_one_copy_of_an_exercise_is_where_the_lessons_lead(week):
     course = week.ada.account.home / "mha-course"
+    assert week.ada.first_page.partition("?")[0].endswith("/lab/tree/00_start.ipynb")
     assert "00_start.ipynb" in week.before_release
     assert all(re.match(r"\d\d_", name) for name in week.before_release)
     assert list(course.glob("**/selftest.ipynb")) == [course / "selftest" / "selftest.ipynb"]
@@ -164,10 +174,11 @@ def test_no_kernel_has_a_port_that_a_classmate_could_listen_to(week):
     assert week.ada.python(code) == week.mia.python(code) == "ipc\n"
 
 
-def test_only_markers_get_the_marking_pages(week):
-    assert week.mia.request("GET", "formgrader/api/assignments").ok
-    assert week.ben.request("GET", "formgrader/api/assignments").status_code == 404
-    assert week.ben.session.get(f"{week.mia.url}/formgrader/api/assignments").status_code == 403
+@pytest.mark.parametrize("page", ["formgrader/api/assignments", "mha/mark/selftest"])
+def test_only_markers_get_the_marking_pages(week, page):
+    assert week.mia.request("GET", page).ok
+    assert week.ben.request("GET", page).status_code == 404
+    assert week.ben.session.get(f"{week.mia.url}/{page}").status_code == 403
 
 
 def test_an_account_in_neither_group_cannot_sign_in(week):

@@ -39,6 +39,8 @@ class CollectOwnWork(ExchangeCollect):  # type: ignore[misc]
     the master into the student's submission.
     """
 
+    src_records: list[dict[str, Any]]
+
     def init_src(self) -> None:
         super().init_src()
         self.src_records = [record for record in self.src_records if record["username"]]

@@ -129,7 +129,8 @@ def _script(name: str, words: dict[str, str]) -> bytes:
 def _student_config(course: Course, folder: Path) -> Files:
     server = json.loads((LAB_CONFIG / "jupyter_server_config.json").read_bytes())
     off = {f"nbgrader.server_extensions.{name}": False for name in _FOR_STAFF}
-    server |= _PRIVATE_KERNELS | {"ServerApp": {"jpserver_extensions": off}}
+    start = server["LabApp"]["default_url"]  # a hub heeds only the server's own
+    server |= _PRIVATE_KERNELS | {"ServerApp": {"jpserver_extensions": off, "default_url": start}}
     nbgrader = (
         "c = get_config()\n"
         f"c.CourseDirectory.course_id = {course.coursedir.course_id!r}\n"
