@@ -193,6 +193,7 @@ def running():
         "flood": "while True:\n    print('x' * 9999)",
         "memory": "kept = []\nwhile True:\n    kept.append(bytearray(10**7))",
         "shadows": "check = grade = softmax = mha = np = None",
+        "library-alias": "split_heads = np.linalg.norm",
         "reference": "from mha_core import *\nsoftmax([1, 2])",
         "stdout-closed": "import sys\nsys.stdout = None",
     }

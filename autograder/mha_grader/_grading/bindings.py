@@ -35,6 +35,12 @@ def overwrites_with_result(source: str, name: str) -> bool:
     )
 
 
+def borrows_name(source: str, name: str) -> bool:
+    """Whether the cell gives the name to a library's function, as `norm = np.linalg.norm` does."""
+    setting = (s for s in _statements(source) or () if name in _names(s))
+    return any(isinstance(s, ast.Assign) and isinstance(s.value, ast.Attribute) for s in setting)
+
+
 def is_stub(source: str) -> bool:
     """Whether it holds only what some release hands out: a bare `raise`, or dots to fill in."""
     statements = _statements(source)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mha_core._interface.checks import Result, Verdict
-from mha_grader._grading.bindings import has_def, overwrites_with_result
+from mha_grader._grading.bindings import borrows_name, has_def, overwrites_with_result
 from mha_grader._grading.pieces import Piece
 
 
@@ -51,6 +51,8 @@ def _is_attempt(name: str, look: Look) -> bool:
         return False
     if is_answer_cell(look.piece, name) or has_def(look.piece.source, name):
         return True
+    if borrows_name(look.piece.source, name) and not (look.result.credit or look.value):
+        return False
     usable = look.result.verdict not in (Verdict.MALFORMED, Verdict.UNANSWERED)
     own = all(mistake.id != "library" for mistake in look.result.mistakes)
     return usable and own and not overwrites_with_result(look.piece.source, name)
