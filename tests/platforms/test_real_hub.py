@@ -184,3 +184,10 @@ def test_only_markers_get_the_marking_pages(week, page):
 def test_an_account_in_neither_group_cannot_sign_in(week):
     assert week.ada.signed_in
     assert not Person(week.hub, "out").signed_in
+
+
+def test_a_browser_can_load_the_marking_pages_script(week):
+    """It asks for a module with this header, and with no token."""
+    script = f"{week.mia.url}/mha/mark-files/main.js"
+    reply = week.mia.session.get(script, headers={"Sec-Fetch-Mode": "cors"}, allow_redirects=False)
+    assert reply.status_code == 200
