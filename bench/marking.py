@@ -18,14 +18,21 @@ PART = "c_explain"
 LIMIT_MS, LIMIT_KEYS = 100, 3
 MARKS = {"12": 2, "1": 1, "2": 1, "0": 0}  # by the keys that give each
 
-# From the key press to the frame that shows the next answer, by the browser's own clock.
+# By the browser's own clock, from Enter to the frame that shows the next answer, and to the
+# server's word that the mark is saved. Keys count again from then.
 _WATCH = """() => {
-  window.waits = [];
-  let pressed;
-  addEventListener("keydown", (event) => { pressed = event.timeStamp; }, true);
-  new MutationObserver(() => requestAnimationFrame(() => setTimeout(() =>
-    waits.push(performance.now() - pressed)
-  ))).observe(document.getElementById("task"), { childList: true });
+  Object.assign(window, { shown: [], saved: [] });
+  let pressed, label;
+  const labelNow = () => document.getElementById("label").textContent;
+  addEventListener("keydown", (event) => { pressed = event.timeStamp; label = labelNow(); }, true);
+  new MutationObserver(() => {
+    const [start, place, isSaved] = [pressed, saved.length, !document.querySelector("[inert]")];
+    if (labelNow() !== label) {
+      requestAnimationFrame(() => setTimeout(() => { shown[place] = performance.now() - start; }));
+    }
+    label = labelNow();
+    if (isSaved) saved.push(performance.now() - start);
+  }).observe(document.getElementById("task"), { childList: true });
 }"""
 
 
@@ -50,18 +57,22 @@ def main() -> None:
             for done, keys in enumerate(given, 1):
                 for key in (*keys, "Enter"):
                     marker.page.keyboard.press(key)
-                marker.page.wait_for_function("done => waits.length >= done", arg=done)
-            waits = marker.page.evaluate("waits")[:-1]  # after the last, there is no next answer
+                marker.page.wait_for_function("done => saved.length >= done", arg=done)
+            # After the last, there is no next answer.
+            shown, confirmed = (
+                marker.page.evaluate(name)[: done - 1] for name in ("shown", "saved")
+            )
         saved = [part_of(standing, PART).score for standing in class_by_id(course, NAME).values()]
     if sorted(saved) != sorted(MARKS[keys] for keys in given):
         raise SystemExit("The gradebook does not hold the marks that were given.")
     counts = [len(keys) + 1 for keys in given]
-    middle, slow = statistics.median(waits), statistics.quantiles(waits, n=20)[-1]
     print(f"opening the page  {opening:.1f} s")
     print(
         f"keys an answer    mean {statistics.mean(counts):.1f}, most {max(counts)} of {LIMIT_KEYS}"
     )
-    print(
-        f"next answer       median {middle:.0f} ms, 95th percentile {slow:.0f} ms, "
-        f"most {max(waits):.0f} ms; {slow / LIMIT_MS:.2f} of the {LIMIT_MS} ms limit"
-    )
+    for name, waits in (("next answer shown", shown), ("save confirmed", confirmed)):
+        middle, slow = statistics.median(waits), statistics.quantiles(waits, n=20)[-1]
+        print(
+            f"{name:18}median {middle:.0f} ms, 95th percentile {slow:.0f} ms: "
+            f"{slow / LIMIT_MS:.2f} of {LIMIT_MS} ms"
+        )

@@ -1,6 +1,7 @@
 """What the page can ask for. Each verb takes the request's body and returns the reply."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from nbgrader.api import Gradebook
@@ -66,8 +67,16 @@ def _following(request: Request, gradebook: Gradebook) -> Json:
     if (after := request.body.get("after")) and _task(after) in order:
         place = order.index(_task(after)) + 1
         order = order[place:] + order[:place]
-    task = claims.choose([task for task in order if views.waiting.holds(queue, task)])
-    return _shown(views, claims, task, with_identical=queue != DOUBTS)
+    waiting = [task for task in order if task in views.waiting.open(queue)]
+    task = claims.choose(waiting)
+    reply = _shown(views, claims, task, with_identical=queue != DOUBTS)
+    if task and queue != DOUBTS:
+        # The page shows this one while it saves. It is not held, and cannot be marked yet.
+        place, same = waiting.index(task), views.waiting.identical(task)
+        later = [t for t in waiting[place + 1 :] + waiting[:place] if t not in same]
+        with suppress(Regraded):
+            reply["upcoming"] = (then := claims.choose(later)) and views.task(then, [])
+    return reply
 
 
 def _open(request: Request) -> Json:

@@ -13,7 +13,7 @@ from sqlalchemy.exc import DatabaseError
 
 from mha_core import InputError
 from mha_grader._handback.feedback.markdown import released_prompts
-from mha_grader._marking.likeness import like_together
+from mha_grader._marking.likeness import like_together, plain
 from mha_grader._model.basis import Basis
 from mha_grader._model.course import CONFIG_FILE, Course
 from mha_grader._model.gradebook import cell_ids
@@ -69,6 +69,7 @@ class Snapshot:
             elif student in held:
                 self.submissions[key] = Submission(key, standing, Outcome(), Basis(), held[student])
         self.submissions = dict(sorted(self.submissions.items()))
+        self._same: dict[str, dict[str, list[str]]] = {}
         self._orders: dict[Part, list[Submission]] = {}
 
     @cached_property
@@ -95,6 +96,18 @@ class Snapshot:
             order = like_together([s.outcome.answers.get(part.answer, "") for s in found])
             self._orders[part] = [found[place] for place in order]
         return self._orders[part]
+
+    def same_answers(self, part: str) -> dict[str, list[str]]:
+        """By key, all those who gave that answer to this part, and had the same numbers."""
+        if part not in self._same:
+            place, same = list(self.parts).index(part), {}
+            groups: dict[tuple[str, str], list[str]] = {}
+            for key, submission in self.submissions.items():
+                score = submission.standing.parts[place]
+                same[key] = groups.setdefault((plain(score.answer), score.numbers), [])
+                same[key].append(key)
+            self._same[part] = same
+        return self._same[part]
 
     def rubric(self, gradebook: Gradebook, part: Part) -> Rubric:
         """A course that an earlier version graded has none stored, until the first mark."""

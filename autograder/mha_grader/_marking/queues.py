@@ -1,26 +1,30 @@
 """What waits for a marker now: the answers to each written question, and the doubts."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from nbgrader.api import Grade, Gradebook, SubmittedNotebook
 from sqlalchemy import and_, or_, select
 
 from mha_grader._marking.desk import Snapshot, Submission
-from mha_grader._marking.likeness import plain
 from mha_grader._model.master import Part
 
 DOUBTS = ":doubts"  # no grade_id holds a colon
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(NamedTuple):
     key: str  # the submission's
     part: str = ""  # empty for the whole submission
 
     def __str__(self) -> str:
         return f"{self.key}/{self.part}"
+
+
+class _Row(NamedTuple):
+    manual_score: float | None
+    auto_score: float | None
+    needs_manual_grade: bool
 
 
 class Waiting:
@@ -35,10 +39,17 @@ class Waiting:
         self._grades = _open_grades(snapshot, gradebook)
         for submission in snapshot.submissions.values():
             self._add(submission)
+        self._open: dict[str, set[Task]] = defaultdict(set)
+        for task, reasons in self.reasons.items():
+            if reasons:
+                self._open[DOUBTS].add(task)
+            if not snapshot[task.key].outcome.unreadable:
+                self._open[task.part].add(task)
 
     def _add(self, submission: Submission) -> None:
         whole, unscored, outcome = [*submission.holds], [], submission.outcome
-        for part, grade in self._grades.get(submission.id, {}).items():
+        for name, grade in self._grades.get(submission.id, {}).items():
+            part = self._snapshot.parts[name]
             reasons = self.questions(submission, part)
             has_no_score = grade.manual_score is None and grade.auto_score is None
             if reasons and self.concerns_whole(submission, part):
@@ -56,7 +67,7 @@ class Waiting:
             self.reasons[Task(submission.key)] = whole
 
     def questions(self, submission: Submission, part: Part) -> list[str]:
-        grade = self._grades.get(submission.id, {}).get(part)
+        grade = self._grades.get(submission.id, {}).get(part.id)
         basis = submission.basis.parts.get(part.id)
         if grade is None or basis is None:
             return []
@@ -81,44 +92,34 @@ class Waiting:
         parts = "", *self._snapshot.parts
         return [Task(key, part) for key in self._snapshot.submissions for part in parts]
 
-    def holds(self, queue: str, task: Task) -> bool:
-        if queue == DOUBTS:
-            return bool(self.reasons.get(task))
-        is_open = task.part == queue and task in self.reasons
-        return is_open and not self._snapshot[task.key].outcome.unreadable
-
-    def count(self, queue: str) -> int:
-        return sum(self.holds(queue, task) for task in self.reasons)
+    def open(self, queue: str) -> set[Task]:
+        return self._open[queue]
 
     def identical(self, task: Task) -> list[Task]:
         """The other unmarked answers with the same text, unless there is a doubt about them."""
         if self.reasons.get(task) != []:
             return []
-        place = list(self._snapshot.parts).index(task.part)
-
-        def text(of: Task) -> tuple[str, str]:
-            score = self._snapshot[of.key].standing.parts[place]
-            return plain(score.answer), score.numbers
-
-        own = text(task)
-        others = (t for t, why in self.reasons.items() if t.part == task.part and not why)
-        return [other for other in others if other != task and text(other) == own]
+        same = (Task(key, task.part) for key in self._snapshot.same_answers(task.part)[task.key])
+        return [other for other in same if other != task and self.reasons.get(other) == []]
 
 
-def _open_grades(snapshot: Snapshot, gradebook: Gradebook) -> dict[str, dict[Part, Any]]:
-    parts = {
-        cell: snapshot.parts[name]
-        for name, cell in snapshot.graded_cells.items()
-        if name in snapshot.parts
-    }
-    is_open = or_(
-        Grade.needs_manual_grade,
-        and_(Grade.manual_score.is_(None), Grade.auto_score.is_(None)),
-        *(and_(Grade.manual_score > p.points, Grade.cell_id == cell) for cell, p in parts.items()),
-    )
-    columns = Grade.manual_score, Grade.auto_score, Grade.needs_manual_grade
-    query = select(Grade.notebook_id, Grade.cell_id, *columns).where(Grade.cell_id.in_(parts))
-    found: dict[str, dict[Part, Any]] = defaultdict(dict)
-    for row in gradebook.db.execute(query.where(is_open)):
-        found[row.notebook_id][parts[row.cell_id]] = row
+def _open_grades(snapshot: Snapshot, gradebook: Gradebook) -> dict[str, dict[str, _Row]]:
+    """By submission and part, the rows that may wait for a person."""
+    names = {cell: name for name, cell in snapshot.graded_cells.items() if name in snapshot.parts}
+    maxima = tuple((cell, snapshot.parts[name].points) for cell, name in names.items())
+    found: dict[str, dict[str, _Row]] = defaultdict(dict)
+    for submission, cell, *boxes in gradebook.db.execute(_open_query(maxima)).all():
+        found[submission][names[cell]] = _Row(*boxes)
     return found
+
+
+@lru_cache(maxsize=16)  # building it takes longer than running it
+def _open_query(maxima: tuple[tuple[str, float], ...]) -> Any:
+    grade = Grade.__table__.c
+    is_open = or_(
+        grade.needs_manual_grade,
+        and_(grade.manual_score.is_(None), grade.auto_score.is_(None)),
+        *(and_(grade.manual_score > points, grade.cell_id == cell) for cell, points in maxima),
+    )
+    query = select(grade.notebook_id, grade.cell_id, *(grade[name] for name in _Row._fields))
+    return query.where(grade.cell_id.in_(dict(maxima)), is_open)

@@ -40,7 +40,9 @@ class Views:
         ]
         queues.append({"id": DOUBTS, "title": "Needs a person"})
         return {
-            "queues": [queue | {"left": self.waiting.count(str(queue["id"]))} for queue in queues],
+            "queues": [
+                queue | {"left": len(self.waiting.open(str(queue["id"])))} for queue in queues
+            ],
             "ungraded": sum(s.status is Status.UNGRADED for s in snapshot.everyone),
             "submissions": len(snapshot.submissions),
         }

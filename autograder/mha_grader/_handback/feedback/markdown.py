@@ -47,17 +47,22 @@ def answer_html(answer: str) -> Markup:
         return Markup("<pre>{}</pre>").format(answer)
 
 
+@lru_cache(maxsize=4096)  # a class writes the same few formulas
+def _mathml(tex: str, display: bool) -> str:
+    try:
+        math = convert_to_element(tex, display="block" if display else "inline")
+    except Exception:  # latex2mathml's errors have no common base
+        return ""
+    for element in math.iter():
+        element.attrib.pop("href", None)
+    # Its own serialiser undoes all escaping, so \text{<b>} would become a tag.
+    return tostring(math, encoding="unicode").replace("&amp;#x", "&#x")
+
+
 class _OfflineRenderer(Renderer):
     def formula(self, tex: str, display: bool) -> str:
         """MathML, since the site's SVG would make each student's page eight times as large."""
-        try:
-            math = convert_to_element(tex, display="block" if display else "inline")
-        except Exception:  # latex2mathml's errors have no common base
-            return super().formula(tex, display)
-        for element in math.iter():
-            element.attrib.pop("href", None)
-        # Its own serialiser undoes all escaping, so \text{<b>} would become a tag.
-        return tostring(math, encoding="unicode").replace("&amp;#x", "&#x")
+        return _mathml(tex, display) or super().formula(tex, display)
 
     def heading(self, text: str, level: int, **attrs: Any) -> str:
         return f"<p><b>{text}</b></p>"  # the page has its own outline

@@ -19,6 +19,7 @@ let queue = remembered.get("queue");
 let progress = null;
 let task = null;
 let form = null;
+let upcoming = null; // the answer that will most likely come next
 let isBusy = false;
 let lastActive = Date.now();
 
@@ -83,6 +84,7 @@ function show(reply, { isReturn = false, overTheirs = false } = {}) {
     seen.push(where(task));
   }
   task = reply.task;
+  upcoming = reply.upcoming;
   remembered.set("task", task && where(task));
   showProgress(reply);
   byId("skip").disabled = !task;
@@ -146,15 +148,32 @@ function goTo(id) {
 
 const reopen = async (options) => show(await ask("open", { task: where(task) }), options);
 
+/** Let the marker start reading while the save is on its way. Returns how to take that back. */
+function showUpcoming() {
+  say("Saving…");
+  if (!upcoming) return () => {};
+  const before = [...byId("task").children];
+  const shown = [reading(upcoming, desk), partForm(upcoming, desk).element];
+  for (const section of shown) section.inert = true;
+  byId("task").replaceChildren(...shown);
+  scrollTo(0, 0);
+  return () => {
+    byId("task").replaceChildren(...before);
+    focusTask();
+  };
+}
+
 function save() {
   if (!form) return;
   attempt("Not saved.", async () => {
     const saving = task;
     const { changes, said, draft } = form.submit();
+    const putBack = showUpcoming();
     let reply;
     try {
       reply = await ask("save", { changes, queue, after: where(saving) });
     } catch (error) {
+      putBack();
       if (error.status !== 409) throw error;
       return showConflict(error.message);
     }
