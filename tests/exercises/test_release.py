@@ -174,7 +174,7 @@ def test_a_prompt_that_cannot_follow_the_sizes_is_not_released(tmp_path):
         ("set_sizes('b', width=512)", "Choose from d, heads"),
         ("set_sizes('e', h_kv=64)", "share keys and values"),
         ("set_sizes('e', layers='many')", "layers"),
-        ("set_sizes('a', d=512)", "asked for any sizes"),
+        ("set_sizes('a', d=512)", "none that can be set"),
         ("set_sizes('bb', d=512)", "nothing uses them"),
         ("D = 2048\nset_sizes('b', d=D)", "numbers written out"),
         ("if True:\n    set_sizes('b', d=2048)", "line of its own"),

@@ -39,7 +39,8 @@ def test_every_wrong_answer_of_the_self_test_gets_the_graders_words_at_once(card
     for answer in (answer for answer in WRONG if answer.assignment == "selftest"):
         assert run(namespace_of("selftest", **answer.sources), f"check({answer.loses!r})")
         result = graded("selftest", answer.loses, workspace_of("selftest", **answer.sources))
-        assert cards[-1].body == result.message, answer.name
+        # The student's own prints and traceback may follow.
+        assert cards[-1].body.startswith(result.message), answer.name
 
 
 @pytest.mark.parametrize(

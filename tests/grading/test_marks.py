@@ -191,6 +191,7 @@ def test_a_question_added_after_grading_keeps_the_marks_and_is_no_zero(course, w
         notebook = work()
         notebook.cells += new_question()
         cell_of(notebook, "f_sum").source = answer
+        cell_of(notebook, "test_f_sum").source = ""  # as released
         hand_in(course, student, notebook, NAME)
 
     ada, bo, cy, di = regrade(course).values()

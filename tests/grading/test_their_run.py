@@ -280,7 +280,7 @@ def test_a_cells_error_quotes_no_secret_input(tmp_path, launcher):
         "implement", softmax=keeping, gqa="raise ValueError(kept[0])\ndef gqa(): pass"
     )
     message = graded(notebook, "implement", tmp_path, launcher).results["test_gqa"].message
-    assert message == "The cell that defines gqa raised ValueError."
+    assert message == "The cell that defines gqa raised ValueError: … ."
 
 
 def test_a_hang_at_a_check_leaves_the_rest_of_its_cell_to_run(tmp_path, launcher):

@@ -7,7 +7,7 @@ from nbformat import v4
 from nbgrader.apps import NbGraderAPI
 
 from tests.support.courses import cell_of, new_course
-from tests.support.notebooks import solved
+from tests.support.notebooks import labelled, solved
 
 NAME = "selftest"
 QUESTIONS = "c_explain", "d_stream", "e_cache"  # worth 2 (written), 1 and 2 points
@@ -52,13 +52,6 @@ def keep_only(notebook, *answers):
 
 def new_question():
     """The cells of a master for one checked answer, `f_sum`, and a written one, `f_why`."""
-
-    def labelled(cell, name, **fields):
-        flags = dict.fromkeys(("grade", "solution", "locked", "task"), False)
-        cell.id = name
-        cell.metadata.nbgrader = flags | fields | {"grade_id": name, "schema_version": 3}
-        return cell
-
     answer = "def f_sum():\n    ### BEGIN SOLUTION\n    return 5\n    ### END SOLUTION"
     test = (
         "### BEGIN HIDDEN TESTS\nfrom mha_grader import grade, number\n"

@@ -1,6 +1,7 @@
 """The one release pipeline: our sizes and recordings, then nbgrader's configured preprocessors."""
 
 import copy
+import re
 from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,18 +83,24 @@ def _run(steps: list[Any], master: NotebookNode, resources: Any, record: bool) -
         notebook, resources = step(notebook, resources)
         mark_new_cells()
         if isinstance(step, ClearSolutions):
-            _write_stubs(notebook)
+            _write_stubs(notebook, step.code_stub["python"])
     clear_outputs(notebook)
     for cell in notebook.cells:
         _drop_unused_attachments(cell)
     return Release(notebook, [sources[c.metadata.pop(_ORIGIN)] for c in notebook.cells], session)
 
 
-def _write_stubs(notebook: NotebookNode) -> None:
-    """An answer cell's metadata may give a stub of its own, such as a dict to fill in."""
+def _write_stubs(notebook: NotebookNode, cleared: str) -> None:
+    """An answer cell's metadata may give a stub of its own, such as a dict to fill in.
+
+    It replaces only a function of its name that has nothing left, so an instructor's edits stay.
+    """
+    body = r"\n *".join(map(re.escape, cleared.splitlines()))
     for cell in notebook.cells:
         if stub := cell.metadata.get("mha", {}).pop("stub", ""):
-            cell.source = stub
+            head = re.escape(stub.partition("\n")[0]) + r'\n( +""".*"""\n)? +'
+            emptied = (head if stub.startswith("def ") else "^") + body
+            cell.source = re.sub(emptied, stub.replace("\\", r"\\"), cell.source)
             if not cell.metadata.mha:
                 del cell.metadata["mha"]
 

@@ -36,7 +36,7 @@ def prose_html(text: str) -> Markup:
 @lru_cache(maxsize=1024)  # markers paste the same comment
 def comment_html(comment: str) -> Markup:
     """Formgrader offers Markdown and formulas. HTML stays text: a marker may quote a student."""
-    return Markup(_CommentRenderer(escape=True).html(comment))
+    return Markup(CommentRenderer(escape=True).html(comment))
 
 
 def answer_html(answer: str) -> Markup:
@@ -76,7 +76,7 @@ class _OfflineRenderer(Renderer):
         return f"[{text or 'picture'}]"
 
 
-class _CommentRenderer(_OfflineRenderer):
+class CommentRenderer(_OfflineRenderer):
     # Markers quote arithmetic and Python without backticks.
     literal = re.compile(
         r"(?<=[\w)\]}.@])\*+(?=[\w(\[{@√]|\.\d)"  # 2*3*4, (a+b)*d**2; @ ends a formula's place
@@ -88,6 +88,6 @@ class _CommentRenderer(_OfflineRenderer):
         return "<br>"  # a comment's lines are meant; a cell's are not
 
 
-class _AnswerRenderer(_CommentRenderer):
+class _AnswerRenderer(CommentRenderer):
     def link(self, text: str, url: str, title: str | None = None) -> str:
         return text if text == escape(url) else f"{text} ({escape(url)})"

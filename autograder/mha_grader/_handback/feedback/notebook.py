@@ -13,8 +13,8 @@ import nbformat
 from nbformat import v4
 
 from mha_core._interface.checks import line_html, message_html
-from mha_grader._handback.feedback.markdown import _CommentRenderer
-from mha_grader._handback.feedback.page import _LONGEST_ANSWER
+from mha_grader._handback.feedback.markdown import CommentRenderer
+from mha_grader._handback.feedback.page import LONGEST_ANSWER
 from mha_grader._handback.pages.lessons import lesson_of
 from mha_grader._handback.pages.marks import Mark, is_final, mark
 from mha_grader._handback.pages.mistakes import shared_mistakes
@@ -163,8 +163,8 @@ def _unheaded(prompt: str) -> str:
 
 def _answer(score: PartScore) -> str:
     text = score.answer.strip("\n")
-    if len(text) > _LONGEST_ANSWER:
-        text = f"{text[:_LONGEST_ANSWER]}\n[Only the start of this long answer is shown.]"
+    if len(text) > LONGEST_ANSWER:
+        text = f"{text[:LONGEST_ANSWER]}\n[Only the start of this long answer is shown.]"
     # JupyterLab looks for formulas before it looks for fences, and is misled by these.
     if score.part.written or re.search(r"[`$@]{2}|[$~\r]|\\(begin|\\)", text):
         return _inert(f'<pre style="white-space:pre-wrap;margin:0 2em 1em">{escape(text)}</pre>')
@@ -184,7 +184,7 @@ def _sealed(html: str) -> str:
     return re.sub(r"[\n\r$\\`~@]", lambda sign: f"&#{ord(sign[0])};", html)
 
 
-class _NotebookComments(_CommentRenderer):
+class _NotebookComments(CommentRenderer):
     def formula(self, tex: str, display: bool) -> str:
         """Leave it to Jupyter, which strips MathML."""
         return "{0}{1}{0}".format("$$" if display else "$", escape(tex))

@@ -18,7 +18,7 @@ from mha_grader._model.master import Master
 from mha_grader._model.outcome import Status
 from mha_grader._model.standing import PartScore, Standing
 
-_LONGEST_ANSWER = 20_000  # characters
+LONGEST_ANSWER = 20_000  # characters
 _LEXER, _FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)
 
 
@@ -49,8 +49,8 @@ class FeedbackPages:
 
 def _answer(score: PartScore) -> str:
     text = score.answer.strip("\n")
-    if len(text) > _LONGEST_ANSWER:
-        return f"{text[:_LONGEST_ANSWER]}\n[Only the start of this long answer is shown.]"
+    if len(text) > LONGEST_ANSWER:
+        return f"{text[:LONGEST_ANSWER]}\n[Only the start of this long answer is shown.]"
     return text if score.part.written else _highlighted(text)
 
 
