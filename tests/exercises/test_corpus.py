@@ -15,15 +15,21 @@ from tests.exercises.running import (
 SECRETS = [f"course {number}".encode() for number in range(4)]
 
 
-def named(answer):
-    return answer.name
+def sampled(answers):
+    """`make quick` takes the self-test's answers, and one in ten of the costlier others."""
+    return [
+        pytest.param(
+            a, id=a.name, marks=[pytest.mark.slow] * bool(a.assignment != "selftest" and n % 10)
+        )
+        for n, a in enumerate(answers)
+    ]
 
 
 def verdict(result):
     return result.verdict, result.credit, frozenset(mistake.id for mistake in result.mistakes)
 
 
-@pytest.mark.parametrize("answer", RIGHT, ids=named)
+@pytest.mark.parametrize("answer", sampled(RIGHT))
 def test_a_right_answer_gets_full_marks(answer):
     workspace = workspace_of(answer.assignment, **answer.sources)
     # In implement, the master's later answers must also work on top of these.
@@ -36,7 +42,7 @@ def test_a_right_answer_gets_full_marks(answer):
             assert verdict(result) == (Verdict.RIGHT, 1, set()), result.message
 
 
-@pytest.mark.parametrize("answer", WRONG, ids=named)
+@pytest.mark.parametrize("answer", sampled(WRONG))
 def test_a_wrong_answer_loses_points_once_with_its_own_diagnosis(answer):
     workspace = workspace_of(answer.assignment, **answer.sources)
     results = [graded(answer.assignment, answer.loses, workspace, secret) for secret in SECRETS]

@@ -15,6 +15,8 @@ from tests.exercises.corpus import RIGHT
 from tests.support.notebooks import answer_cells, blank, master, solved
 from tests.support.paths import activated_path
 
+pytestmark = pytest.mark.slow
+
 NOISY = """
 import logging, sys, warnings
 logging.basicConfig()

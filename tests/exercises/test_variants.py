@@ -21,6 +21,8 @@ from tests.exercises.running import KEYS
 from tests.exercises.test_keys import count
 from tests.support.notebooks import answer_cells, master
 
+pytestmark = pytest.mark.slow
+
 IDS = [f"student{number}" for number in range(200)]
 POINTS = {
     cell.id.removeprefix("test_"): cell.metadata.nbgrader.points

@@ -14,6 +14,8 @@ from tests.support.courses import run
 from tests.support.notebooks import blank, solved
 from tests.support.paths import BIN
 
+pytestmark = pytest.mark.slow
+
 
 def automatic_points(assignment):
     return Master(MASTERS[assignment]).automatic_points

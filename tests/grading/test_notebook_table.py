@@ -6,6 +6,8 @@ from mha_grader._model.outcome import Status
 from tests.grading.cases import CASES, EVERYTHING
 from tests.support.courses import class_by_id, hand_in, lost, new_course, run
 
+pytestmark = pytest.mark.slow
+
 LIMITS = ("call_seconds = 0.5", "cell_seconds = 1", "memory_mb = 300", "notebook_mb = 1")
 LEGACY_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 

@@ -28,6 +28,8 @@ from tests.support.courses import (
 )
 from tests.support.notebooks import blank, solved
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def course(tmp_path):

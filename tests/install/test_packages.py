@@ -18,6 +18,8 @@ import pytest
 from mha_grader._files import MASTERS
 from tests.support.paths import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 PIP = (sys.executable, "-m", "pip")
 OFFLINE = ("--quiet", "--no-index", "--no-deps", "--no-build-isolation")
 

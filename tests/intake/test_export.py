@@ -3,11 +3,14 @@
 import codecs
 import json
 
+import pytest
 from openpyxl import load_workbook
 
 from tests.support.courses import hand_in, run
 from tests.support.lms import canvas, moodle
 from tests.support.notebooks import blank, solved
+
+pytestmark = pytest.mark.slow
 
 NAMES = ["=1+1", "+1", "-1", "@A1", "a;=1", 'Peña, "Jr."', "李"]
 

@@ -5,8 +5,12 @@
 
 import io
 
+import pytest
+
 from tests.support.lms import as_content, blackboard, brightspace, canvas, moodle, write_zip
 from tests.support.notebooks import answer_cells, blank, master, solved
+
+pytestmark = pytest.mark.slow
 
 PDF = b"%PDF-1.7\n"
 

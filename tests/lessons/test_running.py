@@ -11,6 +11,8 @@ from pytest import approx
 
 from tests.support.lessons import LESSONS, run_lesson
 
+pytestmark = pytest.mark.slow
+
 WANTED = {
     "01": "scores weights shifted output masked leaky recovered",
     "02": "moved right wrong packed by_loop agrees",

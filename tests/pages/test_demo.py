@@ -8,6 +8,8 @@ from tests.pages.reading import select
 from tests.support.courses import run
 from tests.support.paths import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
@@ -19,6 +21,8 @@ def demo(tmp_path_factory):
     )
     (home / "tmp").mkdir()
     personal = {"JUPYTER_CONFIG_DIR": str(home / ".jupyter"), "TMPDIR": str(home / "tmp")}
+    # The library that matches similar answers imports matplotlib, which keeps a cache of fonts.
+    personal["MPLCONFIGDIR"] = str(tmp_path_factory.mktemp("matplotlib"))
     done = run("mha-grade", "demo", cwd=here, env={"HOME": str(home), **personal})
     return here, home, done.stdout
 

@@ -53,6 +53,7 @@ def test_it_gives_its_grades_marks_comments_and_extension_as_it_is(release, assi
     assert_as_released(release, assignment)
 
 
+@pytest.mark.slow
 @each_assignment
 def test_grading_it_again_changes_no_grade(release, assignment):
     run("mha-grade", "autograde", assignment, "--force", cwd=Path.cwd())

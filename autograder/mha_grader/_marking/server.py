@@ -22,6 +22,10 @@ def serve(course: Course, assignment: str, port: int | None, *, open_browser: bo
     )
     chosen = [] if port is None else [f"--port={port}", "--ServerApp.port_retries=0"]
     server.initialize([*chosen, f"--ServerApp.jpserver_extensions={__package__}=True"])
-    print(f"The marking page is at {server.public_url}", flush=True)
-    print("Each mark is saved as it is given. To stop, press Ctrl+C twice here.", flush=True)
+    greeting = (
+        f"The marking page is at {server.public_url}\n"
+        "Each mark is saved as it is given. To stop, press Ctrl+C twice here."
+    )
+    # Jupyter binds its port in an earlier callback, and the address must work once it is printed.
+    server.io_loop.add_callback(print, greeting, flush=True)
     server.start()
