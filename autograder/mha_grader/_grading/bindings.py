@@ -35,10 +35,10 @@ def overwrites_with_result(source: str, name: str) -> bool:
     )
 
 
-def borrows_name(source: str, name: str) -> bool:
-    """Whether the cell gives the name to a library's function, as `norm = np.linalg.norm` does."""
-    setting = (s for s in _statements(source) or () if name in _names(s))
-    return any(isinstance(s, ast.Assign) and isinstance(s.value, ast.Attribute) for s in setting)
+def assigned(source: str, name: str) -> ast.expr | None:
+    """What the cell last gives to the name with `=`, if anything."""
+    setting = (s for s in reversed(_statements(source) or ()) if name in _names(s))
+    return next((s.value for s in setting if isinstance(s, ast.Assign)), None)
 
 
 def is_stub(source: str) -> bool:

@@ -1,9 +1,10 @@
 """Which of the grader's looks at an answer counts."""
 
+import ast
 from dataclasses import dataclass
 
 from mha_core._interface.checks import Result, Verdict
-from mha_grader._grading.bindings import borrows_name, has_def, overwrites_with_result
+from mha_grader._grading.bindings import assigned, has_def, overwrites_with_result
 from mha_grader._grading.pieces import Piece
 
 
@@ -51,8 +52,15 @@ def _is_attempt(name: str, look: Look) -> bool:
         return False
     if is_answer_cell(look.piece, name) or has_def(look.piece.source, name):
         return True
-    if borrows_name(look.piece.source, name) and not (look.result.credit or look.value):
-        return False
+    match assigned(look.piece.source, name):
+        case ast.Attribute() if not (look.result.credit or look.value):
+            return False  # a library's function, as in `split_heads = np.linalg.norm`
+        case ast.Lambda():
+            return True
+        case ast.List() | ast.Tuple() | ast.Dict() | ast.Constant(str() | int() | float()) if (
+            look.value
+        ):
+            return True  # a value that is written out is meant, even if it cannot be read
     usable = look.result.verdict not in (Verdict.MALFORMED, Verdict.UNANSWERED)
     own = all(mistake.id != "library" for mistake in look.result.mistakes)
     return usable and own and not overwrites_with_result(look.piece.source, name)
