@@ -291,3 +291,9 @@ def test_a_hang_at_a_check_leaves_the_rest_of_its_cell_to_run(tmp_path, launcher
     )
     outcome = graded(notebook, "implement", tmp_path, launcher)
     assert [name for name, r in outcome.results.items() if r.credit < 1] == ["test_softmax"]
+
+
+def test_a_later_value_that_cannot_be_read_is_not_silently_passed_over(tmp_path, launcher):
+    notebook = with_cell(solved("selftest"), "b_conclusion = [[8, 32], [8, 32]]", "end")
+    outcome = graded(notebook, "selftest", tmp_path, launcher)
+    assert list(outcome.problems.values()) == ["b_conclusion"]
