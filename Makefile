@@ -1,9 +1,10 @@
-BIN := .venv/bin
+VENV := .venv
+BIN := $(VENV)/bin
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 PYTHON ?= python3
-READY := .venv/.ready
+READY := $(VENV)/.ready
 
-.PHONY: lab env test quick pytest lint bench exercises
+.PHONY: lab env test quick pytest lint bench exercises pictures constraints newest-nbgrader
 
 # Opens a copy in mha-course/, so that nobody's answers end up in lessons/ or in a package.
 lab: $(READY)
@@ -35,6 +36,20 @@ bench: $(READY)
 exercises: $(READY)
 	$(BIN)/python scripts/release_exercises.py
 
+# Remake docs/images/.
+pictures: $(READY)
+	$(BIN)/python -m scripts.pictures
+
+# Hold CI to the versions that this environment has.
+constraints: $(READY)
+	$(BIN)/python scripts/record_constraints.py
+
+# Test in a second environment, with nbgrader's newest release whatever our bound on it.
+newest-nbgrader:
+	$(MAKE) env VENV=.venv-newest
+	.venv-newest/bin/python -m pip install --upgrade nbgrader
+	$(MAKE) pytest VENV=.venv-newest
+
 $(READY): pyproject.toml autograder/pyproject.toml
-	CONDA="$(CONDA)" PYTHON="$(PYTHON)" scripts/make_env.sh
+	VENV="$(VENV)" CONDA="$(CONDA)" PYTHON="$(PYTHON)" scripts/make_env.sh
 	touch $@

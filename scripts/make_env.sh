@@ -1,7 +1,7 @@
 #!/bin/sh
-# Build .venv/, or finish one that an earlier run left. $CONDA and $PYTHON come from the Makefile.
+# Build $VENV, or finish one that an earlier run left. The Makefile sets it, $CONDA and $PYTHON.
 set -eu
-python=.venv/bin/python
+python="$VENV/bin/python"
 new_enough='import sys; sys.exit(sys.version_info < (3, 11))'
 
 refuse() {
@@ -16,14 +16,14 @@ $PYTHON is older or missing. Name another, as in \`make lab PYTHON=python3.12\`,
     [ "$(uname -sm)" != "Darwin x86_64" ] || refuse "pip has no torch 2.5 or later for Intel Macs. \
 Install conda or micromamba, whose conda-forge has it, and run this again."
   fi
-  if [ -e .venv ]; then
-    echo "The Python in .venv/ is broken or too old, so it is built again."
-    rm -rf .venv
+  if [ -e "$VENV" ]; then
+    echo "The Python in $VENV/ is broken or too old, so it is built again."
+    rm -rf "$VENV"
   fi
   if [ -n "$CONDA" ]; then
-    "$CONDA" env create --yes --quiet --prefix "$PWD/.venv" --file environment.yml
+    "$CONDA" env create --yes --quiet --prefix "$PWD/$VENV" --file environment.yml
   else
-    "$PYTHON" -m venv .venv
+    "$PYTHON" -m venv "$VENV"
   fi
 fi
 
