@@ -30,3 +30,14 @@ def page(browser):
     context.set_default_timeout(90_000)
     yield context.new_page()
     context.close()
+
+
+@pytest.fixture
+def firefox():
+    """A headless window of the system's Firefox."""
+    from tests.support import firefox
+
+    if not firefox.PROGRAM and not os.environ.get("CI"):
+        pytest.skip("No firefox-esr or firefox on PATH.")
+    with firefox.firefox() as window:
+        yield window
