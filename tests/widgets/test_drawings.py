@@ -26,7 +26,8 @@ def shown(widget, changes):
     """The key numbers for each change to the widget's state."""
     rows = run(
         widget._drawing,
-        "dukpy.changes.map((change) => figure.draw({ ...dukpy.state, ...change }).numbers)",
+        "dukpy.changes.map((change) =>"
+        "figure.draw({ ...dukpy.state, width: WIDTH, ...change }).numbers)",
         state=widget.get_state(),
         changes=changes,
     )

@@ -16,6 +16,9 @@ _HIDE_DEAD_WIDGET = (
     "{display:none}"
 )
 
+# The cell alone would not do: a new kernel has not run the imports above it.
+_ADVICE = "A still picture. To use the widget in Jupyter, choose Run ▸ Run All Cells."
+
 
 @dataclass(frozen=True)
 class Still:
@@ -27,7 +30,7 @@ class Still:
         return (
             f'<div class="mha-still {css_class}"><style>{_HIDE_DEAD_WIDGET}</style>'
             f'<img src="{source}" alt="{escape(self.description)}" style="max-width:100%">'
-            "<p><em>A still picture. Run the cell in Jupyter to use the widget.</em></p></div>"
+            f"<p><em>{_ADVICE}</em></p></div>"
         )
 
 

@@ -9,15 +9,17 @@ export function element(name, attributes = {}, ...children) {
 
 function sliderControl(name, choose) {
   const input = element("input", { type: "range", min: 0, step: 1, "aria-label": name });
-  const shown = element("b");
+  const shown = element("b", {}, "");
   input.addEventListener("input", () => choose(input.valueAsNumber));
   return {
     node: element("label", { class: "mha-slider" }, element("span", {}, `${name} `, shown), input),
     show({ stops, value, text }) {
-      input.max = stops.length - 1;
-      input.value = stops.indexOf(value);
+      // Writing even an unchanged value makes the browser lay the control out again.
+      if (input.max !== String(stops.length - 1)) input.max = stops.length - 1;
+      if (input.valueAsNumber !== stops.indexOf(value)) input.value = stops.indexOf(value);
+      if (shown.firstChild.data === text(value)) return;
       input.setAttribute("aria-valuetext", text(value));
-      shown.textContent = text(value);
+      shown.firstChild.data = text(value);
     },
   };
 }
@@ -32,7 +34,8 @@ function menuControl(name, choose) {
       if (texts.join() !== [...select.options].map((option) => option.text).join()) {
         select.replaceChildren(...texts.map((option) => element("option", {}, option)));
       }
-      select.selectedIndex = stops.indexOf(value);
+      const index = stops.indexOf(value);
+      if (select.selectedIndex !== index) select.selectedIndex = index;
     },
   };
 }
@@ -40,7 +43,12 @@ function menuControl(name, choose) {
 function actionControl(name, choose) {
   const node = element("button", { type: "button" }, name);
   node.addEventListener("click", () => choose());
-  return { node, show() {} };
+  return {
+    node,
+    show({ name }) {
+      if (node.textContent !== name) node.textContent = name;
+    },
+  };
 }
 
 /** Returns the function that brings the controls in `parent` up to date. */

@@ -1,19 +1,25 @@
 // Buttons laid over the picture. A handle has a name and a box in the picture's units, and either
 // `press()` with `pressed`, or `moveTo(x, y)` with a keyboard `step`. Both return new settings.
 import { element } from "./controls.js";
-import { HEIGHT, WIDTH } from "./shapes.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-function makeDraggable(button, layer, handle, apply) {
+function makeDraggable(button, inUnits, handle, apply) {
+  let undecided;
   button.className = "mha-drag";
   button.title = "Drag, or use the arrow keys";
-  button.addEventListener("pointerdown", (event) => button.setPointerCapture(event.pointerId));
+  button.addEventListener("pointerdown", (event) => {
+    // A finger may have come to scroll. It drags a dot that it has tapped, or that it moves sideways.
+    undecided = event.pointerType === "touch" && !button.matches(":focus") && event;
+    button.setPointerCapture(event.pointerId);
+  });
+  button.addEventListener("click", () => button.focus()); // Safari does not
   button.addEventListener("pointermove", (event) => {
     if (!button.hasPointerCapture(event.pointerId)) return;
-    const { left, top, width } = layer.getBoundingClientRect();
-    const scale = WIDTH / width;
-    apply(handle().moveTo((event.clientX - left) * scale, (event.clientY - top) * scale));
+    const moved = (axis) => Math.abs(event[axis] - undecided[axis]);
+    if (undecided && moved("clientX") <= moved("clientY") + 4) return;
+    undecided = false;
+    apply(handle().moveTo(...inUnits(event)));
   });
   button.addEventListener("keydown", (event) => {
     if (!(event.key in ARROWS)) return;
@@ -30,27 +36,32 @@ function makeDraggable(button, layer, handle, apply) {
 
 /** Returns the function that brings the handles in `layer` up to date. */
 export function handleLayer(layer, apply) {
-  let current;
+  let [current, across, down] = [];
+
+  function inUnits({ clientX, clientY }) {
+    const { left, top, width } = layer.getBoundingClientRect();
+    return [clientX - left, clientY - top].map((pixels) => (pixels * across) / width);
+  }
 
   function add(i) {
     const button = layer.appendChild(element("button", { type: "button" }));
-    if (current[i].moveTo) makeDraggable(button, layer, () => current[i], apply);
+    if (current[i].moveTo) makeDraggable(button, inUnits, () => current[i], apply);
     else button.addEventListener("click", () => apply(current[i].press()));
     return button;
   }
 
-  return (handles) => {
-    current = handles;
+  return (handles, ...size) => {
+    [current, across, down] = [handles, ...size];
     while (layer.children.length > handles.length) layer.lastChild.remove();
     handles.forEach(({ name, pressed, box: [x, y, width, height] }, i) => {
       const button = layer.children[i] ?? add(i);
       button.setAttribute("aria-label", name);
       if (pressed !== undefined) button.setAttribute("aria-pressed", pressed);
       Object.assign(button.style, {
-        left: `${(100 * x) / WIDTH}%`,
-        top: `${(100 * y) / HEIGHT}%`,
-        width: `${(100 * width) / WIDTH}%`,
-        height: `${(100 * height) / HEIGHT}%`,
+        left: `${(100 * x) / across}%`,
+        top: `${(100 * y) / down}%`,
+        width: `${(100 * width) / across}%`,
+        height: `${(100 * height) / down}%`,
       });
     });
   };

@@ -17,7 +17,8 @@ function wrapped(parts, asText) {
 }
 
 export function stillPicture(figure, state, { ink, paper } = LIGHT) {
-  const { picture, numbers, caption } = figure.draw(state);
+  const { picture, numbers, caption, ...drawn } = figure.draw({ ...state, width: WIDTH });
+  const bottom = drawn.height ?? HEIGHT;
   const chosen = figure
     .controls(state)
     .filter((c) => c.stops)
@@ -31,7 +32,7 @@ export function stillPicture(figure, state, { ink, paper } = LIGHT) {
     ),
     ...wrapped(caption.split(" "), String).map((words) => notation(words.join(" "))),
   ];
-  const [width, height] = [WIDTH + 2 * MARGIN, HEIGHT + 2 * MARGIN + 28 * lines.length + 12];
+  const [width, height] = [WIDTH + 2 * MARGIN, bottom + 2 * MARGIN + 28 * lines.length + 12];
   const svg = tag(
     "svg",
     { xmlns: "http://www.w3.org/2000/svg", width, height, viewBox: `0 0 ${width} ${height}` },
@@ -40,15 +41,15 @@ export function stillPicture(figure, state, { ink, paper } = LIGHT) {
     group(
       { transform: `translate(${MARGIN} ${MARGIN})`, fill: INK, "font-family": FONT },
       picture,
-      lines.map((text, i) => tag("text", { y: HEIGHT + 34 + 28 * i, "font-size": 20 }, text)),
+      lines.map((text, i) => tag("text", { y: bottom + 34 + 28 * i, "font-size": 20 }, text)),
     ),
   );
   return {
     // Other programs know no CSS variables. Quotes in text are escaped, so only attributes match.
-    svg: svg
+    svg: String(svg)
       .replaceAll(`"${PAPER}"`, `"${paper}"`)
       .replaceAll(`"${INK}"`, `"${ink}"`)
-      .replace(/ data-spot="[^"]*"/g, ""),
+      .replace(/ data-(spot|cells)="[^"]*"/g, ""),
     description: `${figure.title}. ${[...chosen, ...numbers].map(plain).join("; ")}. ${caption}`,
   };
 }

@@ -1,10 +1,11 @@
-// SVG as strings. Nothing here needs a browser, so Python can draw the still picture with it.
+// SVG as plain objects. Nothing here needs a browser, so Python can draw the still picture with it.
 // palette.js is made from _palette.py by _source.py.
 import { escaped, range, subscripted } from "./format.js";
 import { HEAD_COLOURS } from "./palette.js";
 
-export const WIDTH = 1200;
+export const WIDTH = 1200; // with HEIGHT, the size of a drawing that has all the room it wants
 export const HEIGHT = 440;
+export const SMALLEST_TEXT = 16;
 const LEVELS = 20; // of opacity
 export const INK = "currentColor";
 export const GREY = "#808a94"; // for what belongs to no one head
@@ -13,19 +14,35 @@ export const headColour = (head) => HEAD_COLOURS[head % HEAD_COLOURS.length];
 
 export const short = (value) => Math.round(value * 100) / 100;
 
-/** `children` is markup, in arrays of any depth. False and null are left out. */
-export function tag(name, attributes, ...children) {
-  let open = `<${name}`;
-  for (const key in attributes) {
-    const value = attributes[key];
-    if (value != null)
-      open += ` ${key}="${typeof value === "number" ? short(value) : escaped(value)}"`;
+class Shape {
+  constructor(name, attributes, markup, children) {
+    this.name = name;
+    this.attributes = {};
+    this.markup = markup;
+    this.children = children;
+    for (const key in attributes) {
+      const value = attributes[key];
+      if (value != null) this.attributes[key] = typeof value === "number" ? short(value) : value;
+    }
   }
-  return `${open}>${leaves(children).join("")}</${name}>`;
+
+  toString() {
+    const pairs = Object.entries(this.attributes).map(([key, v]) => ` ${key}="${escaped(v)}"`);
+    return `<${this.name}${pairs.join("")}>${this.markup ?? markupOf(this.children)}</${this.name}>`;
+  }
 }
 
-export const leaves = (children) => children.flat(Infinity).filter(Boolean);
-export const group = (attributes, ...children) => tag("g", attributes, children);
+const markupOf = (parts) => parts.flat(Infinity).filter(Boolean).join("");
+
+/** One element. `content` is markup or shapes. */
+export const tag = (name, attributes, ...content) =>
+  new Shape(name, attributes, content.length ? markupOf(content) : "");
+
+/** `children`, like a whole picture, is shapes in arrays of any depth. False and null are left out. */
+export const group = (attributes, ...children) => new Shape("g", attributes, undefined, children);
+export const shifted = (x, y, ...children) =>
+  group({ transform: `translate(${short(x)} ${short(y)})` }, children);
+export const path = (d, style) => tag("path", { d, ...style });
 export const rect = (x, y, width, height, style) => tag("rect", { x, y, width, height, ...style });
 export const dot = ([cx, cy], r, style) => tag("circle", { cx, cy, r, ...style });
 export const stroke = (colour, width, opacity) => ({
@@ -43,8 +60,15 @@ export const segment = (x1, y1, x2, y2, style) => tag("line", { x1, y1, x2, y2, 
 export const polygon = (points, style) =>
   tag("polygon", { points: joined(points), "stroke-linejoin": "round", ...style });
 
-/** Lets the pointer find a shape. `spot` is a JSON value that says what the shape stands for. */
-export const hotspot = (spot) => ({ "data-spot": JSON.stringify(spot) });
+/**
+ * Lets the pointer find a shape. `spot` is a JSON object that says what the shape stands for.
+ * With `rows: ["query", 6]`, the spot also gets the `query` under the pointer; so too `columns`.
+ * A finger gets it only if the rows are large enough to aim at.
+ */
+export const hotspot = (spot, { columns, rows } = {}) => ({
+  "data-spot": JSON.stringify(spot),
+  "data-cells": columns || rows ? JSON.stringify([columns, rows]) : null,
+});
 
 export function arrow([x0, y0], [x1, y1], colour = INK, width = 2) {
   const length = Math.hypot(x1 - x0, y1 - y0);
@@ -75,7 +99,7 @@ export function notation(text, size = 20) {
   const drop = 0.22 * size;
   // A shift needs a character to act on, hence the zero-width space.
   const lowered = (low, rest) =>
-    tag("tspan", { dy: drop, "font-size": "75%" }, low) +
+    tag("tspan", { dy: drop, "font-size": Math.max(0.75 * size, SMALLEST_TEXT) }, low) +
     tag("tspan", { dy: -drop }, rest || "\u200b");
   return subscripted(text, lowered);
 }
@@ -108,7 +132,7 @@ export function shadings(corners, width, height, rows, columns, colour, opacityA
   });
   return group(
     { transform: `scale(${across} ${down})`, fill: colour, "shape-rendering": "crispEdges" },
-    paths.map((d, level) => d && `<path d="${d}" fill-opacity="${level / LEVELS}"/>`),
+    paths.map((d, level) => d && path(d, { "fill-opacity": level / LEVELS })),
   );
 }
 

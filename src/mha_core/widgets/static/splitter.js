@@ -11,6 +11,7 @@ import {
   headColour,
   hotspot,
   label,
+  path,
   rect,
   segment,
   shading,
@@ -46,7 +47,7 @@ function striped(state, x, y, height, { byRows, apart, veil }) {
   return [
     range(h).map((head) => rect(...box(head), headStyle(state, head))),
     veil,
-    `<path d="${range(h).slice(1).map(cut).join("")}" stroke="${PAPER}" stroke-width="${gap}"/>`,
+    path(range(h).slice(1).map(cut).join(""), stroke(PAPER, gap)),
     !apart && rect(x, y, SIDE, height, OUTLINE),
   ];
 }

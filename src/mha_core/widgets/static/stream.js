@@ -14,6 +14,7 @@ import {
   heading,
   label,
   line,
+  path,
   rect,
   segment,
   short,
@@ -33,7 +34,7 @@ function featureBars(vector, middle, scale, fill) {
   const bar = (value, j) => `M${left(j)} ${middle}h${width}v${short(-scale * value)}h${-width}z`;
   return [
     segment(TABLE.left, middle, TABLE.left + TABLE.width, middle, stroke(INK, 1, 0.4)),
-    `<path d="${vector.map(bar).join("")}" fill="${fill}"/>`,
+    path(vector.map(bar).join(""), { fill }),
   ];
 }
 

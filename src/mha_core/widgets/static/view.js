@@ -1,14 +1,23 @@
 // A figure on the page. A figure is an object with:
 //   title, settings       its name, and the traits that it reads besides h and d
 //   controls(state)       its sliders, menus and buttons (settings.js)
-//   draw(state)           { picture, numbers, caption, handles? }: see shapes.js and handles.js
+//   draw(state)           { picture, height, numbers, caption, handles? }: see shapes.js, layout.js
+//                         and handles.js
 //   fitted?(state)        the settings that depend on others, made valid
-//   picked?(spot, state)  new settings for a click on a hotspot; `state.pointed` is the one hovered
+//   picked?(spot, state, at)  new settings for a click or a tap on a hotspot: see pointing.js
+//   progress?(state)      a number to animate
+// Besides the traits, a state has:
+//   width                 of the drawing, in its units
+//   pointed, pinned       the hotspot under the mouse, or else the pinned one; the last one picked
+//   progress              that number on its way to its value. A still picture has none
 import { controlBar, element } from "./controls.js";
 import { escaped, subscripted } from "./format.js";
 import { handleLayer } from "./handles.js";
+import { widthFor } from "./layout.js";
+import { glider } from "./motion.js";
 import { patcher } from "./patch.js";
 import { FONT, stillPicture } from "./picture.js";
+import { watchPointer } from "./pointing.js";
 import { saveButtons } from "./saving.js";
 import { HEIGHT, INK, WIDTH, tag } from "./shapes.js";
 import { makeStore } from "./store.js";
@@ -39,7 +48,7 @@ function scaffold(title, stillClass) {
     part(name),
   );
   const readout = part("numbers", { role: "status" });
-  const style = { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, fill: INK, "font-family": FONT };
+  const style = { fill: INK, "font-family": FONT };
   frame.innerHTML = tag("svg", { ...style, role: "img", "aria-label": `${title}: picture` });
   frame.append(overlay);
   // For hosts other than JupyterLab, where widget.css cannot find the still picture by its place.
@@ -47,6 +56,12 @@ function scaffold(title, stillClass) {
   const root = part("widget", { role: "group", "aria-label": title });
   root.append(hideStill, bar, frame, readout, words);
   return { root, bar, svg: frame.firstChild, overlay, readout, words };
+}
+
+function setSize(svg, width, height) {
+  if (svg.getAttribute("viewBox") === `0 0 ${width} ${height}`) return;
+  svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  svg.style.aspectRatio = `${width} / ${height}`;
 }
 
 export function render(figure, { model, el }) {
@@ -57,21 +72,29 @@ export function render(figure, { model, el }) {
   const { read, apply } = makeStore(figure, model, schedule);
   const [showControls, showHandles] = [controlBar(bar, apply), handleLayer(overlay, apply)];
   const [showPicture, showNumbers, showCaption] = [svg, readout, words].map(patcher);
-  let spot;
-  let due = false;
-  let drawn;
+  const glide = glider(schedule);
+  const settingsNow = () => JSON.stringify({ ...read(), _data: null });
+  let [width, hovered, pin, drawn, due] = [];
+
+  function stateNow() {
+    if (pin?.settings !== settingsNow()) pin = undefined; // a pin lasts until a setting changes
+    return { ...read(), width, pinned: pin?.spot, pointed: hovered ?? pin?.spot };
+  }
 
   function redraw() {
     due = false;
-    const state = { ...read(), pointed: spot && JSON.parse(spot) };
+    const state = stateNow();
+    state.progress = glide.towards(figure.progress?.(state));
     if (drawn && Object.keys(state).every((name) => state[name] === drawn[name])) return;
     drawn = state;
-    const { picture, numbers, caption, handles = [] } = figure.draw(state);
+    const { picture, height, numbers, caption, handles = [] } = figure.draw(state);
+    const size = height ? [width, height] : [WIDTH, HEIGHT];
     showControls(figure.controls(state));
+    setSize(svg, ...size);
     showPicture(picture);
     showNumbers(numbers.map(keyNumber));
     showCaption([tag("span", {}, htmlNotation(caption))]);
-    showHandles(handles);
+    showHandles(handles, ...size);
   }
 
   // Settings that change together are drawn once, before the browser paints.
@@ -80,27 +103,44 @@ export function render(figure, { model, el }) {
     due = true;
   }
 
-  function pointAt(next) {
-    if (next !== spot) schedule();
-    spot = next;
+  function hover(spot) {
+    if (JSON.stringify(spot) === JSON.stringify(hovered)) return;
+    hovered = spot;
+    schedule();
+  }
+
+  function pick(spot, at) {
+    if (spot) apply(figure.picked?.(spot, stateNow(), at));
+    const again = JSON.stringify(spot) === JSON.stringify(pin?.spot);
+    pin = again ? undefined : { spot, settings: settingsNow() };
+    schedule();
+  }
+
+  function measure() {
+    if (root.clientWidth || !width) width = widthFor(root.clientWidth);
+    schedule();
   }
 
   function currentSvg() {
     const { color: ink, backgroundColor: paper } = getComputedStyle(root);
-    return stillPicture(figure, read(), { ink, paper }).svg;
+    return stillPicture(figure, stateNow(), { ink, paper }).svg;
   }
 
-  svg.addEventListener("pointermove", (event) => pointAt(event.target.dataset.spot));
-  svg.addEventListener("pointerleave", () => pointAt(undefined));
-  svg.addEventListener("pointerdown", ({ target: { dataset } }) => {
-    if (dataset.spot) apply(figure.picked(JSON.parse(dataset.spot), read()));
-  });
-  bar.addEventListener("input", () => pointAt(undefined));
+  watchPointer(svg, hover, pick);
+  bar.addEventListener("input", () => hover(undefined));
   const removal = new AbortController();
   keepKeys(root, removal.signal);
+  window.addEventListener("beforeprint", glide.finish, { signal: removal.signal });
+  // A frame later, since a new height inside the observer's call is reported as an error.
+  const resizes = new ResizeObserver(() => requestAnimationFrame(measure));
+  resizes.observe(root);
 
+  el.append(root);
+  measure();
   redraw();
   bar.append(saveButtons(figure.title, currentSvg));
-  el.append(root);
-  return () => removal.abort();
+  return () => {
+    removal.abort();
+    resizes.disconnect();
+  };
 }
