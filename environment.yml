@@ -15,3 +15,4 @@ dependencies:
   - ipywidgets>=8.1
   - anywidget>=0.9.13
   - matplotlib-base>=3.8
+  - drawsvg>=2.4
