@@ -33,24 +33,27 @@ class SvgFigure:
         return self.description
 
     def _repr_html_(self) -> str:
-        sheets = [_draw(panel) for panel in self.panels]
-        top = min(sheet.top for sheet in sheets)  # lines up panels whose titles differ in height
-        images = []
-        for panel, sheet in zip(self.panels, sheets, strict=True):
-            drawing = sheet.drawing(top)
-            source = b64encode(drawing.as_svg().encode()).decode()
-            images.append(
-                f'<img class="mha-panel" alt="{escape(panel.describe())}" '
-                f'style="width:{drawing.width / EM:.2f}em;max-width:100%;margin:0;'
-                f'vertical-align:top" src="data:image/svg+xml;base64,{source}">'
-            )
-        return f'<div class="mha-figure"><style>{_STYLE}</style>{"".join(images)}</div>'
+        return figure_html([(_draw(panel), panel.describe()) for panel in self.panels])
 
     def savefig(self, *_args: object, **_kwargs: object) -> NoReturn:
         raise InputError(
             "savefig needs matplotlib, which is not installed here. "
             "Save a panel from your browser's menu: hold Shift and right-click it."
         )
+
+
+def figure_html(described: Sequence[tuple[Sheet, str]]) -> str:
+    top = min(sheet.top for sheet, _ in described)  # lines up plots whose titles differ in height
+    images = []
+    for sheet, description in described:
+        drawing = sheet.drawing(top)
+        source = b64encode(drawing.as_svg().encode()).decode()
+        images.append(
+            f'<img class="mha-panel" alt="{escape(description)}" '
+            f'style="width:{drawing.width / EM:.2f}em;max-width:100%;margin:0;'
+            f'vertical-align:top" src="data:image/svg+xml;base64,{source}">'
+        )
+    return f'<div class="mha-figure"><style>{_STYLE}</style>{"".join(images)}</div>'
 
 
 def _draw(panel: Panel) -> Sheet:
