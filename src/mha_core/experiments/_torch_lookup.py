@@ -1,4 +1,4 @@
-"""Two look-ups at once: a task that one head does not learn and two heads do."""
+"""The two look-ups in torch."""
 
 import sys
 from collections.abc import Iterator
@@ -11,23 +11,15 @@ from torch.nn.functional import mse_loss, normalize
 from tqdm import trange
 
 from mha_core._validation import InputError, size
+from mha_core.experiments._task import LEARNING_RATE, MEMORIES, WIDTH, D
 from mha_core.torch_layer import MultiHeadAttention
 
-_MEMORIES = 8
-_WIDTH = 8  # of a key, and of a value
-_D = 4 * _WIDTH
 _BATCH = 128
 _TEST_EXAMPLES = 4096
-_LEARNING_RATE = 0.01
 
 
 def lookup_task(n: int, *, seed: int = 0) -> tuple[Tensor, Tensor, Tensor]:
-    """n examples: tokens (n, 9, 32), targets (n, 16), and the two memories asked for (n, 2).
-
-    Eight memory tokens are [key, value, 0, 0], in blocks of 8 numbers. The ninth token is
-    [0, 0, key_a, key_b], and its target is [value_a, value_b]. Keys lie on the sphere of
-    radius √8, and values are N(0, 1).
-    """
+    """Examples like those of `lookup_examples`, as tensors from torch's own random numbers."""
     return _draw(size("n", n), torch.Generator().manual_seed(seed))
 
 
@@ -36,11 +28,11 @@ def train_lookup(layer: MultiHeadAttention, *, steps: int = 1000, seed: int = 0)
 
     Each step of Adam, at a learning rate of 0.01, sees 128 fresh examples.
     """
-    if not isinstance(layer, MultiHeadAttention) or layer.d != _D:
-        raise InputError(f"The task's tokens have d = {_D}. Pass MultiHeadAttention({_D}, h).")
+    if not isinstance(layer, MultiHeadAttention) or layer.d != D:
+        raise InputError(f"The task's tokens have d = {D}. Pass MultiHeadAttention({D}, h).")
     steps = size("steps", steps)
     generator = torch.Generator().manual_seed(seed)
-    optimiser = torch.optim.Adam(layer.parameters(), lr=_LEARNING_RATE)
+    optimiser = torch.optim.Adam(layer.parameters(), lr=LEARNING_RATE)
     # A text bar on stdout shows in every editor and in a saved page; stderr would look an error.
     bar = "{desc} |{bar:24}| step {n_fmt} of {total_fmt}, {elapsed}"
     with _one_thread():
@@ -64,14 +56,14 @@ def _one_thread() -> Iterator[None]:
 
 
 def _draw(n: int, generator: torch.Generator) -> tuple[Tensor, Tensor, Tensor]:
-    keys, values = torch.randn(2, n, _MEMORIES, _WIDTH, generator=generator)
-    keys = sqrt(_WIDTH) * normalize(keys, dim=-1)
-    asked = torch.rand(n, _MEMORIES, generator=generator).argsort(-1)[:, :2]
+    keys, values = torch.randn(2, n, MEMORIES, WIDTH, generator=generator)
+    keys = sqrt(WIDTH) * normalize(keys, dim=-1)
+    asked = torch.rand(n, MEMORIES, generator=generator).argsort(-1)[:, :2]
     example = torch.arange(n)[:, None]
 
-    tokens = torch.zeros(n, _MEMORIES + 1, _D)
-    tokens[:, :-1, : 2 * _WIDTH] = torch.cat([keys, values], dim=-1)
-    tokens[:, -1, 2 * _WIDTH :] = keys[example, asked].flatten(1)
+    tokens = torch.zeros(n, MEMORIES + 1, D)
+    tokens[:, :-1, : 2 * WIDTH] = torch.cat([keys, values], dim=-1)
+    tokens[:, -1, 2 * WIDTH :] = keys[example, asked].flatten(1)
     return tokens, values[example, asked].flatten(1), asked
 
 
@@ -80,4 +72,4 @@ def _error(layer: MultiHeadAttention, n: int, generator: torch.Generator) -> Ten
     tokens, targets = tokens.to(layer.w_q), targets.to(layer.w_q)
     # Only the last token's output is scored, so only its query is computed.
     output = layer(tokens[:, -1:], context=tokens)
-    return mse_loss(output[:, 0, : 2 * _WIDTH], targets)
+    return mse_loss(output[:, 0, : 2 * WIDTH], targets)

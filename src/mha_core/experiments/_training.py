@@ -1,0 +1,101 @@
+"""Training on the look-ups with no torch. The library autograd finds the gradients."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import inf, sqrt
+from numbers import Real
+
+import autograd.numpy as anp
+import numpy as np
+from autograd import value_and_grad
+from autograd.misc.optimizers import adam
+
+from mha_core._layer import random_weights
+from mha_core._validation import Array, InputError, head_width, size
+from mha_core.experiments._task import LEARNING_RATE, WIDTH, D, lookup_examples
+
+BATCH = 64
+_TEST_EXAMPLES = 2000
+
+Error = Callable[[Sequence[Array], Array, Array], float]  # of weights, tokens and targets
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Training:
+    """What training gave. Each error is a mean squared error."""
+
+    weights: tuple[Array, ...]  # W_Q, W_K, W_V and, if the layer has one, W_O
+    curve: Array  # the error on each step's examples, before it learned from them
+    error: float  # at the end, on new examples
+
+    def __repr__(self) -> str:
+        return f"Training(steps={len(self.curve)}, error={self.error:.3f})"
+
+
+def train_heads(h: int, *, steps: int = 400, seed: int = 0) -> Training:
+    """Train a layer of width 32 and h heads on `lookup_examples`.
+
+    Each step of Adam, at a learning rate of 0.01, sees 64 fresh examples.
+    """
+    head_width(D, h)
+    rng = np.random.default_rng(seed)
+    return _train(partial(_two_lookups, h=h), random_weights(D, seed=rng), steps, rng)
+
+
+def train_temperature(d_h: int, temperature: float, *, steps: int = 200, seed: int = 0) -> Training:
+    """Train one head, whose scores are divided by `temperature`, on the first look-up alone.
+
+    Its queries and keys are d_h wide, and their entries start with variance 1. The steps are as
+    in `train_heads`.
+    """
+    d_h, rng = size("d_h", d_h), np.random.default_rng(seed)
+    if not (isinstance(temperature, Real) and 0 < float(temperature) < inf):
+        raise InputError(
+            f"temperature must be a positive number, but is {temperature!r}. "
+            "Use d_h**0.5 for the usual scaling, or 1 for none."
+        )
+    shapes = [(WIDTH, d_h), (2 * WIDTH, d_h), (2 * WIDTH, WIDTH)]
+    weights = [rng.normal(0, 1 / sqrt(shape[0]), shape) for shape in shapes]
+    return _train(partial(_one_lookup, temperature=temperature), weights, steps, rng)
+
+
+def _train(error: Error, start: Sequence[Array], steps: int, rng: np.random.Generator) -> Training:
+    curve = []
+
+    def gradient(weights: Sequence[Array], _step: int) -> Sequence[Array]:
+        tokens, targets, _ = lookup_examples(BATCH, seed=rng)
+        value, slopes = value_and_grad(error)(weights, tokens, targets)
+        curve.append(value)
+        return slopes
+
+    weights = adam(gradient, start, num_iters=size("steps", steps), step_size=LEARNING_RATE)
+    tokens, targets, _ = lookup_examples(_TEST_EXAMPLES, seed=rng)
+    return Training(tuple(weights), np.array(curve), float(error(weights, tokens, targets)))
+
+
+def _two_lookups(weights: Sequence[Array], tokens: Array, targets: Array, h: int) -> float:
+    """Only the last token's output is scored, so only its query is computed."""
+    w_q, w_k, w_v, w_o = weights
+    n, T, _ = tokens.shape
+    rows = tokens.reshape(n * T, D)  # one large product is faster than n small ones
+    q = (tokens[:, -1] @ w_q).reshape(n, 1, h, -1)
+    k, v = (anp.dot(rows, w).reshape(n, T, h, -1) for w in (w_k, w_v))
+    heads = _mix(anp.sum(q * k, axis=-1, keepdims=True) / sqrt(D // h), v)
+    return anp.mean((heads.reshape(n, D) @ w_o[:, : 2 * WIDTH] - targets) ** 2)
+
+
+def _one_lookup(
+    weights: Sequence[Array], tokens: Array, targets: Array, temperature: float
+) -> float:
+    """Multiplying W_Q by W_Kᵀ first makes a wide head almost as quick as a narrow one."""
+    w_q, w_k, w_v = weights
+    memories, key_a = tokens[:, :-1, : 2 * WIDTH], tokens[:, -1:, 2 * WIDTH : 3 * WIDTH]
+    scores = anp.sum(anp.dot(key_a, w_q @ w_k.T) * memories, axis=-1, keepdims=True)
+    return anp.mean((_mix(scores / temperature, memories) @ w_v - targets[:, :WIDTH]) ** 2)
+
+
+def _mix(logits: Array, values: Array) -> Array:
+    """The values, averaged over axis 1 with the softmax of the logits."""
+    exp = anp.exp(logits - anp.max(logits, axis=1, keepdims=True))
+    return anp.sum(exp / anp.sum(exp, axis=1, keepdims=True) * values, axis=1)
