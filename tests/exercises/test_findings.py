@@ -11,7 +11,7 @@ from mha_grader._judging import judge
 from tests.exercises.corpus.answer import edit
 from tests.exercises.corpus.common_styles import TORCH_ATTENTION
 from tests.exercises.corpus.plain import ATTENTION, MHA
-from tests.exercises.running import graded, workspace_of
+from tests.exercises.running import KEYS, graded, workspace_of
 
 
 def running_sum(x, gain):
@@ -87,17 +87,24 @@ def test_a_declaration_that_cannot_hold_is_refused(options, words):
         function(running_sum, inputs, **options)
 
 
-def test_a_narrow_interface_earns_more_than_a_wrong_scale():
+def all_but_one_share(name):
+    return pytest.approx(max(0.75, 1 - 1 / len({case.group for case in KEYS[name].cases()})))
+
+
+def test_a_narrow_interface_earns_at_least_what_the_least_slip_does():
     def credit(name, source):
         return graded("implement", name, workspace_of("implement", **{name: source})).credit
 
     three_axes = edit(MHA, "*batch, T, d = x.shape", "B, T, d = x.shape; batch = [B]")
-    assert credit("mha", three_axes) == 0.75 > credit("mha", edit(MHA, "d // h", "d"))
-    assert credit("attention", edit(ATTENTION, "a @ v", "a @ v, a")) == 0.75
+    assert credit("mha", three_axes) == all_but_one_share("mha")
+    assert credit("mha", edit(MHA, "d // h", "d")) < 0.75
+    assert credit("attention", edit(ATTENTION, "a @ v", "a @ v, a")) == all_but_one_share(
+        "attention"
+    )
     assert credit("attention", edit(ATTENTION, "a @ v", "v[..., :1, :] + 0 * a @ v, a @ v")) == 0
 
 
-def test_a_notebook_in_the_style_of_a_torch_tutorial_keeps_three_quarters():
+def test_a_notebook_in_the_style_of_a_torch_tutorial_keeps_most_of_its_points():
     answers = workspace_of(
         "implement",
         split_heads="""def split_heads(x, h):
@@ -113,5 +120,5 @@ def test_a_notebook_in_the_style_of_a_torch_tutorial_keeps_three_quarters():
     )
     names = ("split_heads", "merge_heads", "attention", "mha")
     results = [graded("implement", name, answers) for name in names]
-    assert [result.credit for result in results] == [0.75] * 4
+    assert [result.credit for result in results] == [*map(all_but_one_share, names)]
     assert [m.id for m in results[-1].mistakes] == ["tensors_only", "extra_results", "fixed_axes"]

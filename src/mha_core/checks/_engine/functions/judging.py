@@ -143,8 +143,10 @@ class _Judge:
             more, others = inner._account(behind)
             paragraphs += ["Called in the way that it expects, it is still not right.", *more]
             mistakes, share = [*mistakes, *others], inner._credit(behind)[0]
-        earned = share * (1 - _INTERFACE_COST) * exercise.has_partial_credit
-        reason = f"Credit: {earned:.0%}. A narrower interface than was asked for costs a quarter."
+        # Never more than the least of mathematical slips costs: one kind of input.
+        cost = min(_INTERFACE_COST, 1 / len({trial.case.group for trial in self.trials}))
+        earned = share * (1 - cost) * exercise.has_partial_credit
+        reason = f"Credit: {earned:.0%}. A narrower interface than was asked for costs {cost:.0%}."
         if earned <= credit:
             earned, reason = self._credit(found)
         return scored(earned, [*paragraphs, reason], mistakes)
