@@ -5,7 +5,7 @@ from pytest import approx
 
 import mha_core as core
 from mha_core import gpt2
-from mha_core.widgets import _example, _hull, _temperature
+from mha_core.widgets import _example, _hull, _lookup, _temperature
 
 
 def number(text):
@@ -86,3 +86,9 @@ def check_browser(shown, role, text, layer, head, query):
     assert number(shown["score"]) == two_decimals(recording.scores[role][layer, head])
     loss = recording.ablation.each_head[layer, head]
     assert number(shown["loss without this head"]) == two_decimals(loss)
+
+
+def check_lookup(shown, query):
+    output = core.attention([query], _lookup.KEYS, _lookup.VALUES)[0]
+    for name, vector in {"query q": query, "output": output}.items():
+        assert [number(part) for part in shown[name][1:-1].split(",")] == two_decimals(vector)

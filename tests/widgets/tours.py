@@ -113,6 +113,22 @@ def tour_browser(view):
     return {"h": 12, "d": 768, "role": "induction", "layer": 6, "head": 2, "query": last}
 
 
+def tour_lookup(view):
+    drag(view, "query", 250, -250)  # far out of the plane, so it stops in the corner
+    expected.check_lookup(numbers(view), [3, 3])
+    assert numbers(view)["most weight"] == "mice"
+    view.get_by_role("button", name="Zero").click()
+    assert numbers(view)["most weight"] == "all equal"
+    for key in ("ArrowDown", "ArrowDown", "ArrowRight"):
+        view.get_by_role("button", name="query").press(key)
+    view.get_by_role("button", name="Longer").press("Enter")
+    expected.check_lookup(numbers(view), [0.5, -1])
+    assert numbers(view)["most weight"] == "white"
+    slider(view, "early…late").press("Home")
+    expected.check_lookup(numbers(view), [-3, -1])
+    return {"h": 1, "d": 2, "query": [-3.0, -1.0]}
+
+
 # Each tour starts from the widget's defaults, and returns the settings that it ends with.
 TOURS = {
     "HeadSplitter": tour_splitter,
@@ -121,6 +137,7 @@ TOURS = {
     "ConvexHull": tour_hull,
     "ResidualStream": tour_stream,
     "HeadBrowser": tour_browser,
+    "QueryLookup": tour_lookup,
 }
 
 
