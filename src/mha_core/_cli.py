@@ -51,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     present = commands.add_parser(
         "present",
         help="open slides with live widgets",
-        description="Make slides from the lessons' own cells and open them in your browser. They "
+        description="Make slides from a notebook's cells and open them in your browser. They "
         "are one file, which needs neither Python nor a network. Move with the arrow keys or a "
         "clicker; press ? for the other keys.",
     )
@@ -63,7 +63,17 @@ def _parser() -> argparse.ArgumentParser:
         "folder (default: one lecture on the whole chapter)",
     )
     present.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="keep the slides in this .html file"
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="keep the slides in this .html file, or print them to this .pdf file",
+    )
+    present.add_argument(
+        "--aspect",
+        choices=("16:9", "4:3"),
+        default="16:9",
+        help="the shape of a printed slide (default: 16:9). A screen gets its own shape",
     )
     present.add_argument("--no-browser", action="store_true", help="only print where they are")
 
@@ -78,6 +88,11 @@ def _parser() -> argparse.ArgumentParser:
     site.add_argument(
         "--lessons", type=Path, metavar="DIR", help="use your own edited copy of the course"
     )
+    site.add_argument(
+        "--live", metavar="URL", help="link each page to its notebook in the `mha web` site at URL"
+    )
+    for command in (present, site):
+        command.add_argument("--author", default="", metavar="NAME", help="for the slides' cover")
     return parser
 
 
@@ -102,11 +117,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         elif arguments.command == "present":
             from mha_core._site import present
 
-            present(arguments.lesson, arguments.output, open_browser=not arguments.no_browser)
+            present(
+                arguments.lesson,
+                arguments.output,
+                open_browser=not arguments.no_browser,
+                author=arguments.author,
+                aspect=arguments.aspect,
+            )
         elif arguments.command == "site":
             from mha_core._site import site
 
-            site(arguments.folder, arguments.lessons)
+            site(arguments.folder, arguments.lessons, arguments.author, arguments.live)
         else:
             parser.print_help()
     except InputError as error:

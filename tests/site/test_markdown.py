@@ -1,19 +1,13 @@
 """The Markdown parser, as the lessons' pages and the feedback pages use it."""
 
-from pathlib import Path
-
 import pytest
 from bs4 import BeautifulSoup
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mha_core._markdown.tex import find_formulas
-from mha_core._site.prose import prose_html
 from mha_grader._handback.feedback.markdown import comment_html
-
-
-def lesson(source):
-    return BeautifulSoup(prose_html(source, Path(), {}, {}), "html.parser")
+from tests.support.slides import rendered
 
 
 def comment(source):
@@ -40,11 +34,11 @@ def comment(source):
 )
 def test_formulas_are_found_as_jupyterlab_finds_them(source, formulas):
     assert [formula.tex for formula in find_formulas(source.replace("\r", ""))] == formulas
-    assert [svg["aria-label"] for svg in lesson(source).select("svg")] == formulas
+    assert [svg["aria-label"] for svg in rendered(source).select("svg.formula")] == formulas
     assert len(comment(source).select("math")) == len(formulas)
 
 
-@pytest.mark.parametrize("read", [lesson, comment])
+@pytest.mark.parametrize("read", [rendered, comment])
 def test_dollars_in_indented_code_and_addresses_stay_as_typed(read):
     assert read("    $a<b$ 2*3*4").pre.text.strip() == "$a<b$ 2*3*4"
     assert read('[x](https://example.org/$a"b$)').a["href"] == 'https://example.org/$a"b$'

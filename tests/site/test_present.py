@@ -13,8 +13,8 @@ from bs4 import BeautifulSoup
 from mha_core._cli import main
 from mha_core._course import installed_course
 from mha_core._site.lesson import Lesson
-from mha_core._site.pages import lesson_page
-from mha_core._site.prose import prose_html
+from mha_core._site.pages import Site
+from tests.support.slides import rendered
 
 A_SLIDE = ("markdown", "## An idea", "slide")
 
@@ -41,9 +41,9 @@ def test_only_slide_cells_run_and_output_stays_text(write_notebook, tmp_path, mo
     printed = capsys.readouterr().out
     assert str(output) in printed
     assert "No browser" in printed
-    _, fragment = read(output).select(".step")
+    (fragment,) = read(output).select(".step")
     assert fragment.select_one("pre.output").text == "<b>é</b>"
-    assert "For my eyes" not in read(output).text
+    assert "For my eyes" not in read(output).select(".slide")[1].text
 
 
 def test_a_failing_cell_is_named(write_notebook, capsys):
@@ -100,11 +100,6 @@ def test_answers_typed_into_an_exercise_are_not_published(write_notebook, tmp_pa
     assert "def d_writes(" in page.text
 
 
-def rendered(source, folder):
-    html = prose_html(source, folder, {"b.ipynb": "b.html"}, {})
-    return BeautifulSoup(html, "html.parser")
-
-
 def test_a_formula_is_drawn_and_named(tmp_path):
     (svg,) = rendered("$a_1 * b_2 * c$", tmp_path).select("svg:has(path)")
     assert svg["aria-label"] == "a_1 * b_2 * c"
@@ -114,7 +109,7 @@ def test_the_contents_link_to_headings_with_markup(write_notebook):
     source = "# *One*\n\n## The `mha` of $h = 2$\n\n~~~\n## code\n~~~\n\nLast\n---"
     lesson = Lesson.read(write_notebook(("markdown", source, None)))
     assert (lesson.title, lesson.sections) == ("One", ["The mha of $h = 2$", "Last"])
-    page = BeautifulSoup(lesson_page(lesson, [lesson]), "html.parser")
+    page = BeautifulSoup(Site([lesson]).page(lesson), "html.parser")
     for heading in page.select("h2"):
         assert heading["id"] in [unquote(a["href"]).partition("#")[2] for a in page.select("a")]
 

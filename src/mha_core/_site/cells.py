@@ -1,59 +1,81 @@
 """One cell of a lesson, with its outputs, as HTML."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
+from itertools import groupby
 from typing import Any
 
 from nbformat import NotebookNode
 
-from mha_core._site.lesson import Lesson
-from mha_core._site.prose import code_html, data_url, prose_html
+from mha_core._site.embedding import data_url
+from mha_core._site.prose import Prose, code_html
 from mha_core.widgets._standalone import standalone_html
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
-PICTURES = ("image/svg+xml", "image/png", "image/jpeg")
+PICTURES = ("image/svg+xml", "image/png", "image/jpeg", "image/gif", "image/webp")
+TEXTS = ("text/markdown", "text/latex")
 
 
-def cell_html(
-    cell: NotebookNode, lesson: Lesson, pages: Mapping[str, str], on_slide: bool = False
-) -> str:
+def prediction_in(cell: NotebookNode) -> Mapping[str, str] | None:
+    """The "vote" and the "answer", as HTML, if the cell called `predict`."""
+    notes = (output.get("metadata", {}).get("mha", {}) for output in cell.get("outputs", []))
+    return next((note["prediction"] for note in notes if "prediction" in note), None)
+
+
+def cell_html(cell: NotebookNode, prose: Prose, on_slide: bool = False) -> str:
     """On a slide, a picture, table or widget is shown without the code that made it."""
     if cell.cell_type == "markdown":
-        return prose_html(cell.source, lesson.path.parent, pages, cell.get("attachments", {}))
+        return prose.markdown(cell, cell.source)
     if cell.cell_type != "code":
+        if on_slide:
+            prose.lesson.warn(cell, "A raw cell is not shown. Make it a Markdown cell.")
         return ""
-    outputs = "".join(_output_html(output, lesson) for output in cell.outputs)
+    outputs = _outputs_html(cell.outputs, cell, prose)
     kinds = {mime for output in cell.outputs for mime in output.get("data", {})}
-    if on_slide and kinds & {WIDGET_VIEW, "text/html", *PICTURES}:
+    draws = kinds & {WIDGET_VIEW, "text/html", *PICTURES, *TEXTS}
+    if prediction_in(cell) or (on_slide and draws and outputs):
         return outputs
-    return code_html(cell.source) + outputs
+    return code_html(cell.source) + (f'<div class="result">{outputs}</div>' if outputs else "")
 
 
-def _output_html(output: NotebookNode, lesson: Lesson) -> str:
-    if output.output_type == "stream":
-        # Warnings and progress bars belong to the machine that made the page.
-        return _text_html(output.text) if output.name == "stdout" else ""
-    if output.output_type == "error":
-        return _text_html(f"{output.ename}: {output.evalue}")
-    data = output.data
+def _outputs_html(outputs: Sequence[Mapping[str, Any]], cell: NotebookNode, prose: Prose) -> str:
+    # Warnings belong to the machine that made the page.
+    shown = (output for output in outputs if output.get("name") != "stderr")
+    return "".join(
+        _text_html("".join(output["text"] for output in run))
+        if printed
+        else "".join(_output_html(output, cell, prose) for output in run)
+        for printed, run in groupby(shown, key=lambda output: "text" in output)
+    )
+
+
+def _output_html(output: Mapping[str, Any], cell: NotebookNode, prose: Prose) -> str:
+    if output["output_type"] == "error":
+        return _text_html(f"{output['ename']}: {output['evalue']}")
+    data, metadata = output["data"], output.get("metadata", {})
     if WIDGET_VIEW in data:
-        return _widget_html(data[WIDGET_VIEW]["model_id"], lesson.widgets)
-    if output.metadata.get("mha", {}).get("still"):
+        return _widget_html(data[WIDGET_VIEW]["model_id"], cell, prose)
+    if metadata.get("mha", {}).get("still"):
         return f"<noscript>{data['text/html']}</noscript>"
     if "text/html" in data:
-        return f'<div class="output">{data["text/html"]}</div>'
+        return f'<div class="output">{prose.output(cell, data["text/html"])}</div>'
     for mime in PICTURES:
         if mime in data:
-            return _picture_html(mime, data[mime], output.metadata)
-    for mime in ("text/markdown", "text/latex"):
+            return _picture_html(mime, data[mime], metadata)
+    for mime in TEXTS:
         if mime in data:
-            return f'<div class="output">{prose_html(data[mime], lesson.path.parent, {}, {})}</div>'
+            return f'<div class="output">{prose.markdown(cell, data[mime])}</div>'
+    for mime in data.keys() - {"text/plain"}:
+        prose.lesson.warn(cell, f"An output of type {mime} needs JupyterLab. Save it as a picture.")
     return _text_html(data.get("text/plain", ""))
 
 
 def _text_html(text: str) -> str:
-    plain = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", text).rstrip()
+    # A line that redraws itself is a progress bar, and is spent by now.
+    plain = re.sub(
+        r"\x1b\[[0-9;]*[A-Za-z]|(?m:^.*\r.*\n?)", "", text.replace("\r\n", "\n")
+    ).rstrip()
     return f'<pre class="output">{escape(plain)}</pre>' if plain else ""
 
 
@@ -62,14 +84,26 @@ def _picture_html(mime: str, data: str, metadata: Mapping[str, Any]) -> str:
     url = data_url(mime, data.encode()) if is_svg else f"data:{mime};base64,{data}"
     shown = metadata.get(mime, {})
     alt = shown.get("alt") or "A figure drawn by the lesson's code"
-    width = f' width="{int(shown["width"])}"' if "width" in shown else ""
+    width = f' width="{escape(str(shown["width"]))}"' if "width" in shown else ""
     return f'<figure><img alt="{escape(alt)}"{width} src="{escape(url)}"></figure>'
 
 
-def _widget_html(model_id: str, widgets: Mapping[str, Any]) -> str:
-    """Our widgets, alone or in a box. Stock controls need a kernel, and are left out."""
-    state = widgets.get(model_id, {}).get("state", {})
+def _widget_html(model_id: str, cell: NotebookNode, prose: Prose) -> str:
+    """Our widgets stay live. Of the others, only what they last drew is left."""
+    state = prose.lesson.widgets.get(model_id, {}).get("state", {})
     if "_still_class" in state:
         return f'<div class="widget">{standalone_html(state)}</div>'
-    children = (child.removeprefix("IPY_MODEL_") for child in state.get("children", []))
-    return "".join(_widget_html(child, widgets) for child in children)
+    if "outputs" in state:
+        return _outputs_html(state["outputs"], cell, prose)
+    if "children" not in state:
+        prose.lesson.warn(
+            cell,
+            "Only the widgets of mha_core.widgets work without a kernel. Other controls, such as "
+            "those of `interact`, are left out, and what they first drew is shown.",
+        )
+        return ""
+    children = [child.removeprefix("IPY_MODEL_") for child in state["children"]]
+    models = [prose.lesson.widgets.get(child, {}).get("model_name", "") for child in children]
+    if any(model.endswith("ProgressModel") for model in models):
+        return ""  # a spent progress bar, with its labels
+    return "".join(_widget_html(child, cell, prose) for child in children)

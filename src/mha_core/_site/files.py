@@ -5,6 +5,8 @@ from pathlib import Path
 from mha_core._validation import InputError
 
 SIGNATURE = '<meta name="generator" content="mha-core">'
+# A comment at the very end, so a PDF that someone has since annotated is no longer ours.
+PDF_SIGNATURE = b"\n%mha-core\n"
 
 
 def require_ours(path: Path) -> None:
@@ -27,5 +29,7 @@ def write_page(path: Path, html: str) -> None:
 def _is_signed(path: Path) -> bool:
     if not path.is_file():
         return False
+    if path.suffix.lower() == ".pdf":
+        return path.read_bytes().endswith(PDF_SIGNATURE)
     with path.open("rb") as file:
         return SIGNATURE.encode() in file.read(500)

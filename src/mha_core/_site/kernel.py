@@ -41,13 +41,14 @@ class Runner:
         notebook = v4.new_notebook()
         fresh_start = FRESH_START.format(folder=str(lesson.path.resolve().parent))
         notebook.cells = [v4.new_code_cell(fresh_start), *code]
-        client = NotebookClient(notebook, km=self._kernel, coalesce_streams=True)
+        client = NotebookClient(notebook, km=self._kernel)
         try:
             client.execute(stderr=subprocess.DEVNULL)
         except CellExecutionError as error:
             failed = notebook.cells[client.code_cells_executed - 1]
             raise InputError(
-                f"A cell of {lesson.path} failed with {error.ename}: {error.evalue}\n"
+                f"Cell {failed.get('position')} of {lesson.path} failed with "
+                f"{error.ename}: {error.evalue}\n"
                 f"It begins: {failed.source.splitlines()[0]}\n"
                 "Fix it in JupyterLab. For slides, only the first code cell and the cells that "
                 "have a slide type are run."

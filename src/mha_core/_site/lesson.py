@@ -1,12 +1,13 @@
 """A notebook, and the slides that its cells' metadata mark out."""
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import nbformat
 from nbformat import NotebookNode
 
 from mha_core._course import read_without_outputs
@@ -18,10 +19,16 @@ def slide_type(cell: NotebookNode) -> str:
     return str(cell.metadata.get("slideshow", {}).get("slide_type", "skip"))
 
 
+def has_tag(cell: NotebookNode, tag: str) -> bool:
+    return tag in cell.metadata.get("tags", [])
+
+
 @dataclass(eq=False)
 class Slide:
+    lesson: "Lesson"
     section: str  # the last second-level heading before it
     cells: list[NotebookNode]
+    notes: list[NotebookNode] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -29,6 +36,7 @@ class Lesson:
     path: Path
     cells: list[NotebookNode]
     widgets: dict[str, Any] = field(default_factory=dict)  # by model id, once it has run
+    _warned: set[str] = field(default_factory=set)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -40,7 +48,15 @@ class Lesson:
                     'its metadata has the form "slideshow": {"slide_type": "slide"}, '
                     '"tags": ["lecture"].'
                 )
+            cell["position"] = number
         return cls(path, [cell for cell in cells if cell.source.strip()])
+
+    def warn(self, cell: NotebookNode, problem: str) -> None:
+        """Say what cannot be shown. A cell may be on several pages, but it is said once."""
+        warning = f"Warning: {self.path.name}, cell {cell.position}: {problem}"
+        if warning not in self._warned:
+            self._warned.add(warning)
+            print(warning, file=sys.stderr, flush=True)
 
     def questions(self) -> "Lesson":
         """An exercise's text and signatures. Its author may have answered it, so the rest goes."""
@@ -52,7 +68,7 @@ class Lesson:
             elif cell.cell_type == "code" and grading.get("solution"):
                 name = re.escape(grading.get("grade_id", ""))
                 if signature := re.search(rf"^def {name}\([^)]*\)", cell.source, re.MULTILINE):
-                    cells.append(nbformat.v4.new_code_cell(f"{signature[0]}: ..."))
+                    cells.append(NotebookNode(cell, source=f"{signature[0]}: ..."))
         return Lesson(self.path, cells)
 
     @property
@@ -70,22 +86,26 @@ class Lesson:
     def sections(self) -> list[str]:
         return [section for cell in self.cells for section in _headings(cell, 2)]
 
-    @property
+    @cached_property
     def slides(self) -> list[Slide]:
         slides: list[Slide] = []
         section = ""
         for cell in self.cells:
             section = next(iter(_headings(cell, 2)), section)
             kind = slide_type(cell)
-            if kind in ("slide", "subslide"):
-                slides.append(Slide(section, [cell]))
+            if kind in ("slide", "subslide") or (kind == "fragment" and not slides):
+                slides.append(Slide(self, section, [cell]))
             elif kind in ("fragment", "-") and slides:
                 slides[-1].cells.append(cell)
+            elif kind == "notes" and slides:
+                slides[-1].notes.append(cell)
         return slides
 
     @property
-    def lecture_slides(self) -> list[Slide]:
-        return [s for s in self.slides if "lecture" in s.cells[0].metadata.get("tags", [])]
+    def cover_notes(self) -> list[NotebookNode]:
+        """The notes that come before the first slide."""
+        taken = {id(cell) for slide in self.slides for cell in slide.notes}
+        return [c for c in self.cells if slide_type(c) == "notes" and id(c) not in taken]
 
     def cells_behind(self, slides: Sequence[Slide]) -> list[NotebookNode]:
         """What must run to show these slides: the imports, and slide code up to the last shown."""

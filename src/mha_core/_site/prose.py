@@ -1,19 +1,22 @@
-"""A lesson's Markdown and code as HTML, with its links and pictures made to work from disk."""
+"""A notebook's Markdown and code as HTML."""
 
-import base64
-import mimetypes
+import re
 from collections.abc import Mapping
 from html import escape
-from pathlib import Path
-from urllib.parse import quote, unquote, urlsplit
 
+from nbformat import NotebookNode
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import TextLexer, get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from mha_core._markdown.renderer import Renderer
-from mha_core._site.formulas import formula
+from mha_core._markdown.tex import find_formulas
+from mha_core._site.embedding import Embedder
+from mha_core._site.formulas import TexError, Typesetter
+from mha_core._site.lesson import Lesson
+
+_DEFINES = re.compile(r"\\((re)?new(command|environment)|def|let|Declare|label)")
 
 
 def code_html(source: str, language: str = "python") -> str:
@@ -26,57 +29,78 @@ def code_html(source: str, language: str = "python") -> str:
     return f'<pre class="code" style="--columns:{columns}"><code>{tokens}</code></pre>'
 
 
-def data_url(mime: str, data: bytes) -> str:
-    return f"data:{mime};base64,{base64.b64encode(data).decode()}"
-
-
-def prose_html(
-    source: str,
-    folder: Path,
-    pages: Mapping[str, str],
-    attachments: Mapping[str, Mapping[str, str]],
-) -> str:
-    """Links to notebooks go to their `pages`. Pictures in `folder` or `attachments` are inlined."""
-    return _LessonRenderer(folder, pages, attachments).html(source)
-
-
 def anchor(heading: str) -> str:
     """The id that JupyterLab gives a heading, so that the lessons' links work here too."""
     return heading.replace(" ", "-")
 
 
+class Prose:
+    """The text of one notebook. Links to other notebooks go to their `pages`."""
+
+    def __init__(self, lesson: Lesson, pages: Mapping[str, str]) -> None:
+        self.lesson, self._pages = lesson, pages
+        self._typesetter = Typesetter()
+        self._rendered: dict[tuple[int, str], tuple[str, list[str]]] = {}
+
+    def markdown(self, cell: NotebookNode, source: str) -> str:
+        """The cell's own Markdown, or some that it printed."""
+        for earlier in self.lesson.cells:
+            is_text = earlier.cell_type == "markdown"
+            if earlier.position < cell.position and is_text and _DEFINES.search(earlier.source):
+                self._render(earlier, earlier.source)  # for its macros, even if it is on no slide
+        html, problems = self._render(cell, source)
+        for problem in problems:
+            self.lesson.warn(cell, problem)
+        return html
+
+    def output(self, cell: NotebookNode, html: str) -> str:
+        """HTML that the cell's code made."""
+        embedder = Embedder(self.lesson.path.parent, self._pages, {})
+        html = embedder.output(html)
+        for problem in embedder.problems:
+            self.lesson.warn(cell, problem)
+        return html
+
+    def label(self, heading: str) -> str:
+        """A heading's plain text, with its formulas set."""
+        html, position = "", 0
+        for formula in find_formulas(heading):
+            try:
+                drawn = self._typesetter.html(formula.tex, display=False)
+            except TexError:  # said where the heading itself is shown
+                continue
+            html, position = html + escape(heading[position : formula.start]) + drawn, formula.end
+        return html + escape(heading[position:])
+
+    def _render(self, cell: NotebookNode, source: str) -> tuple[str, list[str]]:
+        # Only once, since TeX refuses a second \label of one name.
+        if (key := (cell.position, source)) not in self._rendered:
+            renderer = _LessonRenderer(self._typesetter)
+            embedder = Embedder(self.lesson.path.parent, self._pages, cell.get("attachments", {}))
+            html = embedder.markdown(renderer.html(source))
+            self._rendered[key] = html, renderer.problems + embedder.problems
+        return self._rendered[key]
+
+
 class _LessonRenderer(Renderer):
-    def __init__(
-        self, folder: Path, pages: Mapping[str, str], attachments: Mapping[str, Mapping[str, str]]
-    ) -> None:
-        super().__init__(escape=False)
-        self._folder, self._pages, self._attachments = folder, pages, attachments
+    def __init__(self, typesetter: Typesetter) -> None:
+        super().__init__(escape=False, allow_harmful_protocols=["file:", "data:"])
+        self._typesetter = typesetter
+        self.problems: list[str] = []
 
     def formula(self, tex: str, display: bool) -> str:
-        return formula(tex, display)
+        try:
+            return self._typesetter.html(tex, display)
+        except TexError as error:
+            self.problems.append(
+                f"A formula could not be set ({error}), and is shown as typed: {tex}"
+            )
+            return f'<code class="formula-error">{escape(tex)}</code>'
 
     def heading(self, text: str, level: int, **_: object) -> str:
         return f'<h{level} id="{escape(anchor(self.plain(text)))}">{text}</h{level}>\n'
 
     def block_code(self, code: str, info: str | None = None) -> str:
+        if info == "mermaid":
+            self.problems.append("A Mermaid diagram is shown as its text. Save it as a picture.")
         return code_html(code, info or "text")
-
-    def link(self, text: str, url: str, title: str | None = None) -> str:
-        parts = urlsplit(url)
-        if parts.scheme or not parts.path:
-            return str(super().link(text, url, title))
-        page = self._pages.get(unquote(parts.path).removeprefix("./"))
-        if page is None:
-            return text
-        return str(super().link(text, f"{quote(page)}#{parts.fragment}".rstrip("#"), title))
-
-    def image(self, text: str, url: str, title: str | None = None) -> str:
-        name = unquote(url)
-        alt = escape(self.plain(text))
-        for mime, data in self._attachments.get(name.removeprefix("attachment:"), {}).items():
-            return f'<img alt="{alt}" src="{escape(f"data:{mime};base64,{data}")}">'
-        mime = mimetypes.guess_type(name)[0] or ""
-        if mime.startswith("image/") and (self._folder / name).is_file():
-            return f'<img alt="{alt}" src="{data_url(mime, (self._folder / name).read_bytes())}">'
-        # A picture on the web becomes a link, so that opening the page makes no request.
-        return self.link(alt or escape(url), url)

@@ -23,7 +23,20 @@ window.switchTheme = () => {
   try {
     localStorage.setItem("mha-theme", chosen);
   } catch {}
+  dispatchEvent(new Event("theme-switched"));
 };
 
+// Paper is white, whatever the screen shows.
+let onScreen = null;
+function setPrinting(printing) {
+  if (printing) onScreen ??= document.documentElement.style.colorScheme;
+  if (onScreen) applyTheme(printing ? "light" : onScreen);
+  if (!printing) onScreen = null;
+}
+addEventListener("beforeprint", () => setPrinting(true));
+addEventListener("afterprint", () => setPrinting(false));
+matchMedia("print").addEventListener("change", ({ matches }) => setPrinting(matches));
+
 restoreTheme();
-systemIsDark.addEventListener("change", restoreTheme);
+setPrinting(matchMedia("print").matches);
+systemIsDark.addEventListener("change", () => onScreen || restoreTheme());
