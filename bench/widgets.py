@@ -43,7 +43,7 @@ WIDGETS = {
 _START_CLOCK = """(cell) => {
   const picture = () => cell.querySelector(".mha-picture svg, .jp-RenderedImage img");
   const before = picture();
-  const isNew = (record) => record.target === before || (picture() ?? before) !== before;
+  const isNew = (record) => before.contains(record.target) || (picture() ?? before) !== before;
   let pressed;
   addEventListener("keydown", (e) => (pressed = e.timeStamp), { once: true, capture: true });
   window.elapsed = new Promise((resolve, reject) => {
@@ -56,7 +56,7 @@ _START_CLOCK = """(cell) => {
       const painted = () => resolve(performance.now() - pressed);
       requestAnimationFrame(() => scheduler.postTask(painted, { priority: "user-blocking" }));
     });
-    observer.observe(cell, { childList: true, subtree: true });
+    observer.observe(cell, { childList: true, attributes: true, subtree: true });
   });
 }"""
 

@@ -21,6 +21,11 @@ def mixing_matrix(view):
     return np.array([float(text) for text in texts if text[:2] in ("0.", "1.")]).reshape(-1, 3)
 
 
+def within(shape, across, down):
+    box = shape.bounding_box()
+    return {"x": across * box["width"], "y": down * box["height"]}
+
+
 def drag(view, handle, dx, dy):
     view.get_by_role("button", name=handle, exact=True).hover()
     box, mouse = view.get_by_role("button", name=handle, exact=True).bounding_box(), view.page.mouse
@@ -103,14 +108,20 @@ def tour_stream(view):
 def tour_browser(view):
     recording = gpt2.recording()
     last = len(recording.repeated.tokens) - 1
-    choose(view, "sort by", "induction")
+    choose(view, "role", "induction")
     slider(view, "query").press("End")
     ((layer, head),) = analysis.top_heads(recording.scores["induction"], 1)
     expected.check_browser(numbers(view), "induction", "repeated", layer, head, last)
-    view.locator('[data-spot=\'{"layer":7,"head":2}\']').click()
+    _, (layer, head) = analysis.top_heads(recording.scores["induction"], 2)
+    view.locator(f'[data-spot=\'{{"layer":{layer},"head":{head}}}\']').click()
+    expected.check_browser(numbers(view), "induction", "repeated", layer, head, last)
+    view.get_by_role("button", name="All heads").click()
+    place = list(np.argsort(-recording.scores["induction"][7])).index(2)
+    grid = view.locator("[data-cells*=layer]")
+    grid.click(position=within(grid, (place + 0.5) / 12, 7.5 / 12))
     slider(view, "layer").press("ArrowLeft")
     expected.check_browser(numbers(view), "induction", "repeated", 6, 2, last)
-    return {"h": 12, "d": 768, "role": "induction", "layer": 6, "head": 2, "query": last}
+    return {"h": 12, "role": "induction", "layer": 6, "head": 2, "query": last, "view": "dense"}
 
 
 def tour_lookup(view):

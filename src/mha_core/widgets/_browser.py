@@ -58,12 +58,13 @@ def _last_word(tokens: Sequence[str]) -> int:
 
 
 class HeadBrowser(HeadWidget):
-    """Heads sorted by a role score, one head's map token by token, and the effect of ablation.
+    """One head as lines between words, or among all the heads, sorted by their score for a role.
 
     With no arguments it shows GPT-2 small. Otherwise `weights` is (h, T, T) or (layers, h, T, T),
     and `tokens` names the T positions. `layer`, `head` and `query` say what is shown in detail; at
     first it is the head that scores highest for `role`. For GPT-2, `text` is "sentence" or
-    "repeated". The array fixes h, and d is None unless the model is known.
+    "repeated". `view` is "simple" or "dense". The array fixes h, and d is None unless the model is
+    known.
     """
 
     _drawing = "browser.js"
@@ -73,7 +74,8 @@ class HeadBrowser(HeadWidget):
     layer = setting()
     head = setting()
     query = setting()
-    _check_settings = validator("role", "text", "layer", "head", "query")
+    view = setting()
+    _check_settings = validator("role", "text", "layer", "head", "query", "view")
 
     def __init__(
         self,
@@ -81,6 +83,7 @@ class HeadBrowser(HeadWidget):
         tokens: Sequence[str] | None = None,
         *,
         role: str | None = None,
+        view: str = "simple",
     ) -> None:
         if weights is None and tokens is not None:
             raise InputError("tokens needs weights. Use HeadBrowser(weights, tokens).")
@@ -94,7 +97,9 @@ class HeadBrowser(HeadWidget):
         texts = list(self._shown["texts"])
         text = texts[-1 if role in ("induction", "ablation") else 0]
         query = _last_word(self._shown["texts"][text]["tokens"])
-        super().__init__(d=self._d, h=h, role=role, text=text, layer=layer, head=head, query=query)
+        super().__init__(
+            d=self._d, h=h, role=role, text=text, layer=layer, head=head, query=query, view=view
+        )
 
     def _length(self, text: str) -> int:
         return len(self._shown["texts"][text]["tokens"])
@@ -116,6 +121,7 @@ class HeadBrowser(HeadWidget):
             "text": self._shown["texts"],
             "layer": range(layers),
             "head": range(h),
+            "view": ("simple", "dense"),
         }
         return one_of(name, value, choices[name])
 

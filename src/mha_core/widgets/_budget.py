@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import traitlets
+
 from mha_core import MODELS, valid_heads
 from mha_core._validation import kv_heads
 from mha_core.widgets._base import HeadWidget, at_most, nearest, setting, validator
@@ -12,7 +14,8 @@ _MAX_T = 131072  # every count stays below 2⁵³, so the browser's arithmetic i
 class Budget(HeadWidget):
     """Parameters, FLOPs, attention memory and KV cache of one layer, each plotted against h.
 
-    `h_kv` is the number of key/value heads. None gives every head its own.
+    `h_kv` is the number of key/value heads. None gives every head its own. If h moves to a
+    number that it does not divide, it follows, and comes back when it can.
     """
 
     _drawing = "budget.js"
@@ -21,9 +24,12 @@ class Budget(HeadWidget):
     T = setting()
     h_kv = setting()
     _check_settings = validator("T", "h_kv")
+    _kv_asked = traitlets.Int(None, allow_none=True).tag(sync=True)
+    _kv_given: int | None = None
 
     def __init__(self, h: int = 8, d: int = 512, T: int = 1024, h_kv: int | None = None) -> None:
         super().__init__(d=d, h=h, T=T, h_kv=h_kv)
+        self._kv_asked = self._kv_given = self.h_kv
 
     def _checked(self, name: str, value: Any) -> Any:
         if name == "T":
@@ -33,7 +39,13 @@ class Budget(HeadWidget):
         return super()._checked(name, value)
 
     def _fitted(self, h: int) -> dict[str, Any]:
-        return {"h_kv": self.h_kv and nearest(valid_heads(h), self.h_kv)}
+        def fitting(h_kv: int | None) -> int | None:
+            return h_kv and nearest(valid_heads(h), h_kv)
+
+        if self.h_kv not in (self._kv_given, fitting(self._kv_asked)):  # so somebody has set it
+            self._kv_asked = self.h_kv
+        self._kv_given = fitting(self._kv_asked)
+        return {"h_kv": self._kv_given}
 
     def _all_states(self) -> dict[str, Any]:
         models = {

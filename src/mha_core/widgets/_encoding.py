@@ -15,5 +15,11 @@ def hundredths(fractions: Array) -> str:
     return (levels + np.where(levels < 87, 40, 105)).astype(np.uint8).tobytes().decode("latin-1")
 
 
+def signed(values: Array) -> str:
+    """Numbers from -50 to 50, to 0.01, two characters each. `signed` in format.js reads them."""
+    digits = np.divmod(np.rint(values * 100) + 5000, 100)
+    return hundredths(np.stack(digits, axis=-1) / 100)
+
+
 def rounded(array: ArrayLike, decimals: int = 4) -> Any:
     return np.asarray(array, np.float64).round(decimals).tolist()

@@ -7,7 +7,7 @@ import numpy as np
 from mha_core import Trace, random_weights, trace
 from mha_core._validation import Array
 
-TOKENS = 6
+WORDS = ("The", "cat", "sat", "on", "my", "mat")
 
 
 @lru_cache(maxsize=16)
@@ -15,7 +15,7 @@ def example(d: int) -> tuple[Array, ...]:
     """x (T, d) and the four weight matrices."""
     rng = np.random.default_rng(d)
     # Entries a little over unit size give attention maps that differ at a glance.
-    return 1.3 * rng.normal(size=(TOKENS, d)), *random_weights(d, seed=rng)
+    return 1.3 * rng.normal(size=(len(WORDS), d)), *random_weights(d, seed=rng)
 
 
 def example_trace(d: int, h: int) -> Trace:

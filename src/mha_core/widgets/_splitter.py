@@ -2,24 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-
 from mha_core import merge_heads
-from mha_core._validation import Array
 from mha_core.widgets._base import HeadWidget, one_of, setting, validator
-from mha_core.widgets._encoding import hundredths
-from mha_core.widgets._example import TOKENS, example, example_trace
+from mha_core.widgets._encoding import hundredths, signed
+from mha_core.widgets._example import WORDS, example, example_trace
 
 STAGES = ("input", "project", "split", "attend", "concatenate", "mix")
-_WIDEST_SHADED = 64  # a wider matrix has columns too thin to see
-
-
-def _sizes(**matrices: Array) -> dict[str, str]:
-    return {
-        name: hundredths(np.abs(matrix) / np.abs(matrix).max())
-        for name, matrix in matrices.items()
-        if matrix.shape[-1] <= _WIDEST_SHADED
-    }
 
 
 class HeadSplitter(HeadWidget):
@@ -52,12 +40,17 @@ class HeadSplitter(HeadWidget):
         return {"head": self.head if self.head in range(h) else None}
 
     def _all_states(self) -> dict[str, Any]:
-        return super()._all_states() | {"T": TOKENS, "stages": STAGES}
+        return super()._all_states() | {"words": WORDS, "stages": STAGES}
 
     def _for_width(self, d: int) -> dict[str, Any]:
         passes = {h: example_trace(d, h) for h in self._heads(d)}
         q, k, v = (merge_heads(part) for part in (passes[1].q, passes[1].k, passes[1].v))
-        return _sizes(x=example(d)[0], q=q, k=k, v=v) | {
-            str(h): _sizes(concat=run.concat, output=run.output) | {"maps": hundredths(run.weights)}
+        packed = {"X": example(d)[0], "Q": q, "K": k, "V": v}
+        return {name: signed(matrix) for name, matrix in packed.items()} | {
+            str(h): {
+                "maps": hundredths(run.weights),
+                "concat": signed(run.concat),
+                "output": signed(run.output),
+            }
             for h, run in passes.items()
         }

@@ -1,9 +1,11 @@
-// The head browser: all the heads, one of them in detail, and what zeroing it costs.
+// The head browser: one head as lines between words, or densely, among all the heads.
 import { ablationBars, headMap, shortToken, tokenStrip } from "./detail.js";
 import { fixed, grouped, range } from "./format.js";
-import { mapOf, overview, scoreOf } from "./overview.js";
-import { menu, slider } from "./settings.js";
-import { headColour } from "./shapes.js";
+import { panels } from "./layout.js";
+import { FAINTEST, linkedWords } from "./links.js";
+import { mapOf, overview, scoreOf, sortedHeads } from "./overview.js";
+import { action, menu, slider } from "./settings.js";
+import { headColour, shifted } from "./shapes.js";
 
 const ROLE_WORDS = {
   "previous token": "The score is the mean weight on the token just before the query",
@@ -39,38 +41,65 @@ function browserControls(state) {
   } = state._data;
   return [
     menu(
-      "sort by",
+      "role",
       [...Object.keys(roles), null],
       state.role,
       (role) => chooseRole(state, role),
-      (role) => role ?? "number",
+      (role) => role ?? "none",
     ),
     layers > 1 && slider("layer", range(layers), state.layer, (layer) => ({ layer })),
     slider("head", range(h), state.head, (head) => ({ head })),
     slider("query", range(tokensOf(state).length), state.query, (query) => ({ query })),
     texts.repeated && menu("text", Object.keys(texts), state.text, (text) => ({ text })),
+    state.view === "simple"
+      ? action("All heads", () => ({ view: "dense" }))
+      : action("One head", () => ({ view: "simple" })),
   ].filter(Boolean);
 }
 
-function browserCaption({ role, _data: { ablation, unnormalised } }) {
+function browserCaption({ role, view, _data: { ablation, unnormalised } }) {
   return [
     unnormalised &&
       `Take care: ${grouped(unnormalised)} of the rows do not sum to 1. ` +
         "Is the softmax over the keys, the last axis?",
     ablation && "GPT-2 small (Radford et al. 2019).",
     role && `${ROLE_WORDS[role]}${ablation ? ", measured on repeated random tokens" : ""}.`,
-    "Rows are queries. The text is shaded by the framed query's " +
-      "weights; point at another token to see its own.",
+    view === "simple"
+      ? "A thicker line is a larger weight. Point at a query to see all its lines; " +
+        `the others' weights under ${FAINTEST} are left out.`
+      : "Rows are queries. The text is shaded by the framed query's " +
+        "weights; point at another token to see its own.",
   ]
     .filter(Boolean)
     .join(" ");
 }
 
+function denseView(state, reading, title) {
+  const { layer, head, width, _data } = state;
+  const { ablation } = _data;
+  const above = panels(
+    width,
+    [
+      { least: ablation ? 440 : 600, draw: (room) => overview(state, room) },
+      { least: 420, draw: (room) => headMap(reading, title, room) },
+      ablation && { least: 270, draw: (room) => ablationBars(ablation, layer, head, room) },
+    ].filter(Boolean),
+  );
+  const strip = tokenStrip(reading, width);
+  return {
+    picture: [above.picture, shifted(0, above.height + 10, strip.picture)],
+    height: above.height + 10 + strip.height,
+  };
+}
+
 export const figure = {
   title: "Head browser",
-  settings: ["role", "text", "layer", "head", "query"],
+  settings: ["role", "text", "layer", "head", "query", "view"],
   fitted: (state) => ({ query: Math.min(state.query, tokensOf(state).length - 1) }),
-  picked: (spot) => spot,
+  picked: ({ place, layer, ...spot }, state) => {
+    layer ??= state.layer;
+    return { layer, head: sortedHeads(state, layer)[place] ?? state.head, ...spot };
+  },
   controls: browserControls,
   draw(state) {
     const { role, layer, head, pointed } = state;
@@ -83,12 +112,7 @@ export const figure = {
     const title = shape[0] > 1 ? `Layer ${layer}, head ${head}` : `Head ${head}`;
     const quoted = (i) => `${i} “${shortToken(tokens[i], 14)}”`;
     return {
-      picture: [
-        overview(state, ablation ? 430 : 620),
-        headMap(reading, title, ablation ? 446 : 680),
-        tokenStrip(reading),
-        ablation && ablationBars(924, ablation, layer, head),
-      ],
+      ...(state.view === "simple" ? linkedWords : denseView)(state, reading, title),
       numbers: [
         role && ["score", fixed(scoreOf(state, layer, head))],
         ["query", quoted(query)],

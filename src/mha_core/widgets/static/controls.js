@@ -7,12 +7,13 @@ export function element(name, attributes = {}, ...children) {
   return node;
 }
 
-function sliderControl(name, choose) {
+function sliderControl({ name, stops, text }, choose) {
+  const characters = name.length + Math.max(...stops.map((stop) => text(stop).length));
   const input = element("input", { type: "range", min: 0, step: 1, "aria-label": name });
   const shown = element("b", {}, "");
   input.addEventListener("input", () => choose(input.valueAsNumber));
   return {
-    node: element("label", { class: "mha-slider" }, element("span", {}, `${name} `, shown), input),
+    node: element("label", { class: "mha-slider", style: `--characters: ${characters}` }, element("span", {}, `${name} `, shown), input),
     show({ stops, value, text }) {
       // Writing even an unchanged value makes the browser lay the control out again.
       if (input.max !== String(stops.length - 1)) input.max = stops.length - 1;
@@ -24,7 +25,7 @@ function sliderControl(name, choose) {
   };
 }
 
-function menuControl(name, choose) {
+function menuControl({ name }, choose) {
   const select = element("select", { "aria-label": name });
   select.addEventListener("change", () => choose(select.selectedIndex));
   return {
@@ -40,7 +41,7 @@ function menuControl(name, choose) {
   };
 }
 
-function actionControl(name, choose) {
+function actionControl({ name }, choose) {
   const node = element("button", { type: "button" }, name);
   node.addEventListener("click", () => choose());
   return {
@@ -61,7 +62,7 @@ export function controlBar(parent, apply) {
     controls.forEach((control, i) => {
       if (!made[i]) {
         const choose = (index) => apply(current[i].change(current[i].stops?.[index]));
-        made[i] = makers[control.kind](control.name, choose);
+        made[i] = makers[control.kind](control, choose);
         parent.append(made[i].node);
       }
       made[i].show(control);

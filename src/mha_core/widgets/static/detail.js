@@ -1,9 +1,11 @@
-// The head browser's view of one head: its map, and one query's weights laid over the text.
+// The head browser's dense view of one head: its map, and one query's weights laid over the text.
 import { fixed, range } from "./format.js";
+import { TARGET } from "./layout.js";
 import {
   FAINT,
   GREY,
   INK,
+  SMALLEST_TEXT,
   WIDTH,
   headColour,
   heading,
@@ -17,13 +19,18 @@ import {
 } from "./shapes.js";
 
 const MONOSPACE = { "font-family": "Menlo, Consolas, 'Liberation Mono', monospace" };
-const STRIP = { top: 356, height: 84 };
+const STRIP_HEIGHT = 84;
+
+/** The length of some text. Wide scripts take two cells of a monospaced font. */
+export const cellsIn = (text) =>
+  [...text].reduce((count, c) => count + (c.codePointAt(0) >= 0x2e80 ? 2 : 1), 0);
 
 export function shortToken(token, most) {
-  const characters = [...(token.trim() || "␣")];
-  return characters.length > most
-    ? `${characters.slice(0, most - 1).join("")}…`
-    : characters.join("");
+  const whole = token.trim() || "␣";
+  if (cellsIn(whole) <= most) return whole;
+  const kept = [...whole].slice(0, most - 1);
+  while (cellsIn(kept.join("")) >= most) kept.pop();
+  return `${kept.join("")}…`;
 }
 
 function colourKey(x, top, height, colour) {
@@ -41,10 +48,10 @@ function colourKey(x, top, height, colour) {
 }
 
 /** The map, with marks on the query and its strongest key. */
-export function headMap({ tokens, weight, colour, query, key }, title, left) {
+export function headMap({ tokens, weight, colour, query, key }, title, width) {
   const T = tokens.length;
   const roomy = T <= 13; // every token can be named on both axes
-  const [x, y, side] = [left + 104, 36, roomy ? 246 : 282];
+  const [x, y, side] = [104, 36, Math.min(roomy ? 240 : 278, width - 168)];
   const step = side / T;
   const [row, column] = [(i) => y + (i + 0.5) * step, (j) => x + (j + 0.5) * step];
   const style = (chosen) => ({ size: 18, anchor: "end", bold: chosen, muted: !chosen });
@@ -59,9 +66,7 @@ export function headMap({ tokens, weight, colour, query, key }, title, left) {
     shading(x, y, side, side, T, T, colour, (i, j) => Math.sqrt(weight(i, j))),
     rect(x, y, side, side, stroke(INK, 1, 0.5)),
     colourKey(x + side + 10, y, side, colour),
-    range(T).map((i) =>
-      rect(left, y + i * step, x + side - left, step, { fill: "none", ...hotspot({ query: i }) }),
-    ),
+    rect(0, y, x + side, side, { fill: "none", ...hotspot({}, { rows: ["query", T] }) }),
   ];
   const fewNames = () => [
     label(x - 12, y + side * (query < T / 2 ? 0.8 : 0.2), "queries", {
@@ -78,39 +83,30 @@ export function headMap({ tokens, weight, colour, query, key }, title, left) {
     roomy ? range(T).map((i) => [rowName(i), columnName(i)]) : fewNames(),
     rect(x, y + query * step, side, step, stroke(INK, 2)),
   ];
-  return [picture, marks];
+  return { picture: [picture, marks], height: 346 };
 }
 
-/** Boxes for the words, in lines. Wide scripts take two cells of a monospaced font. */
-function flowed(words, size) {
+/** Boxes for the words, in lines. On a narrow screen, each has room for a finger. */
+function flowed(words, size, room) {
+  const least = room < WIDTH ? TARGET : 0;
+  const height = Math.max(1.3 * size, least);
   let [x, row] = [4, 0];
   return words.map((word) => {
-    const cells = [...word].reduce((count, c) => count + (c.codePointAt(0) >= 0x2e80 ? 2 : 1), 0);
-    const width = size * (0.6 * cells + 0.45);
-    if (x + width > WIDTH - 4) [x, row] = [4, row + 1];
+    const width = Math.max(size * (0.6 * cellsIn(word) + 0.45), least);
+    if (x + width > room - 4) [x, row] = [4, row + 1];
     x += width + 3;
-    return [x - width - 3, STRIP.top + row * 1.45 * size, width, 1.3 * size];
+    return [x - width - 3, 2 + row * (height + 3), width, height];
   });
 }
 
-export function tokenStrip({ tokens, weight, colour, query }) {
-  const fits = ([size, most]) => {
-    const [, y, , height] = flowed(
-      tokens.map((token) => shortToken(token, most)),
-      size,
-    ).at(-1);
-    return y + height <= STRIP.top + STRIP.height;
-  };
-  const [size, most] = [
-    [26, 14],
-    [22, 14],
-    [19, 14],
-    [14, 14],
-    [14, 6],
-    [11, 6],
-  ].find(fits) ?? [11, 3];
-  const words = tokens.map((token) => shortToken(token, most));
-  return flowed(words, size).map(([x, y, width, height], j) => [
+export function tokenStrip({ tokens, weight, colour, query }, room) {
+  const shortened = (most) => tokens.map((token) => shortToken(token, most));
+  const bottom = (boxes) => boxes.at(-1)[1] + boxes.at(-1)[3] + 2;
+  const fits = (size) => bottom(flowed(shortened(14), size, room)) <= STRIP_HEIGHT;
+  const size = [26, 22, 19].find(fits) ?? SMALLEST_TEXT;
+  const words = shortened(tokens.length > 64 ? 6 : 14);
+  const boxes = flowed(words, size, room);
+  const picture = boxes.map(([x, y, width, height], j) => [
     rect(x, y, width, height, {
       ...(j === query ? stroke(INK, 2.5) : FAINT),
       rx: 3,
@@ -118,24 +114,21 @@ export function tokenStrip({ tokens, weight, colour, query }) {
       "fill-opacity": 0.62 * Math.sqrt(weight(query, j)),
       ...hotspot({ query: j }),
     }),
-    verbatim(x + width / 2, y + 0.95 * size, words[j], { size, ...MONOSPACE }),
+    verbatim(x + width / 2, y + height / 2 + 0.3 * size, words[j], { size, ...MONOSPACE }),
   ]);
+  return { picture, height: Math.max(bottom(boxes), STRIP_HEIGHT) };
 }
 
-export function ablationBars(
-  left,
-  { intact, eachHead, induction, random, randomSets },
-  layer,
-  head,
-) {
+export function ablationBars({ intact, eachHead, induction, random, randomSets }, layer, head, width) {
+  const left = 4;
   const bars = [
     ["nothing zeroed", intact],
     [`head ${layer}.${head} alone`, eachHead[layer][head], headColour(head)],
     [`5 random heads (mean of ${randomSets})`, random],
     ["the 5 induction heads", induction],
   ];
-  const unit = 210 / Math.max(induction, ...eachHead.flat());
-  return [
+  const unit = (width - 64) / Math.max(induction, ...eachHead.flat());
+  const picture = [
     heading(left, "Loss with heads zeroed"),
     label(left, 48, "on repeated tokens, in nats", { anchor: "start", size: 18, muted: true }),
     bars.map(([name, loss, colour = GREY], i) => [
@@ -148,4 +141,5 @@ export function ablationBars(
       }),
     ]),
   ];
+  return { picture, height: 340 };
 }

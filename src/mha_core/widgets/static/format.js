@@ -20,6 +20,10 @@ export function hundredth(encoded, index) {
   return (code - (code < 127 ? 40 : 105)) / 100;
 }
 
+/** One number from a string that `signed` in _encoding.py made. */
+export const signed = (encoded, index) =>
+  100 * hundredth(encoded, 2 * index) + hundredth(encoded, 2 * index + 1) - 50;
+
 export const escaped = (value) => String(value).replace(/[&<>"]/g, (c) => `&#${c.charCodeAt(0)};`);
 
 /** Markup for our own notation, in which d_h has a subscript. Not for tokens. */

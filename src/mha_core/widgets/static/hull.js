@@ -1,5 +1,6 @@
 // The convex hull: each head's weights, the output that they make, and the mixing matrix.
 import { fixed, range } from "./format.js";
+import { panels } from "./layout.js";
 import {
   barycentric,
   headWrites,
@@ -19,6 +20,7 @@ import {
   dot,
   headColour,
   heading,
+  hotspot,
   label,
   line,
   polygon,
@@ -27,39 +29,50 @@ import {
   tiles,
 } from "./shapes.js";
 
-const ORIGIN = [634, 230];
-const UNIT = 160;
 const GRIP = 38;
-const onPage = ([x, y]) => [ORIGIN[0] + UNIT * x, ORIGIN[1] - UNIT * y];
-const offPage = (x, y) => [(x - ORIGIN[0]) / UNIT, (ORIGIN[1] - y) / UNIT];
+const SIGHT = 1.2; // how far the output's plane goes from its origin
+const UNIT_TRIANGLE = [
+  [0.5, 0],
+  [0, 1],
+  [1, 1],
+];
 const gripAt = ([x, y]) => [x - GRIP / 2, y - GRIP / 2, GRIP, GRIP];
 const knob = (point, fill) => dot(point, 13, { fill, stroke: PAPER, "stroke-width": 3 });
 const geometry = ({ d, h, _data }) => _data.at[d][h];
 
+/** New settings for a head's dot at this point of its triangle's box. */
+function weightsAt({ weights }, head, point) {
+  const row = inHundredths(ontoSimplex(barycentric(point, UNIT_TRIANGLE)));
+  return { weights: weights.map((old, i) => (i === head ? row : old)) };
+}
+
+const outputAt = (state, point) => ({
+  weights: weightsReaching(point, state.weights, geometry(state).corners),
+});
+
 /** One triangle a head: a point's nearness to each corner is its weight on that key. */
-function weightPads({ h, weights }) {
-  const { side, corners } = tiles(h, 0, 58, 390, 380);
-  return corners.map(([left, top], head) => {
+function weightPads(state, room, offered) {
+  const { h, weights } = state;
+  const height = room < state.width ? offered : Math.min(offered, 64 + room / 2);
+  const { side, corners } = tiles(h, 0, 58, room, height - 60);
+  const pads = corners.map(([left, top], head) => {
     const width = Math.min(side - 44, 270);
     const [centre, base] = [left + side / 2, top + side / 2 + 0.43 * width - 4];
-    const triangle = [
-      [centre, base - 0.866 * width],
-      [centre - width / 2, base],
-      [centre + width / 2, base],
-    ];
+    const box = [centre - width / 2, base - 0.866 * width, width, 0.866 * width];
+    const triangle = UNIT_TRIANGLE.map(([x, y]) => [box[0] + x * box[2], box[1] + y * box[3]]);
     const point = mixed(weights[head], triangle);
     const offsets = [
       [0, -11],
       [-2, 30],
       [2, 30],
     ];
-    const row = (x, y) => inHundredths(ontoSimplex(barycentric([x, y], triangle)));
     return {
       picture: [
         polygon(triangle, {
           ...stroke(headColour(head), 2.5),
           fill: headColour(head),
           "fill-opacity": 0.16,
+          ...hotspot({ head }),
         }),
         (h <= 4 || head === 0) &&
           triangle.map((corner, key) =>
@@ -72,15 +85,27 @@ function weightPads({ h, weights }) {
         name: `weights of head ${head}`,
         box: gripAt(point),
         step: 0.08 * width,
-        moveTo: (x, y) => ({ weights: weights.map((old, i) => (i === head ? row(x, y) : old)) }),
+        moveTo: (x, y) => weightsAt(state, head, [(x - box[0]) / box[2], (y - box[1]) / box[3]]),
       },
     };
   });
+  return {
+    height,
+    picture: [
+      heading(4, "Weights on keys 0, 1 and 2"),
+      label(4, 48, "drag a dot, or press where it should go", { anchor: "start", size: 18, muted: true }),
+      pads.map((pad) => pad.picture),
+    ],
+    handles: pads.map((pad) => pad.handle),
+  };
 }
 
-function outputPlane(state, writes) {
+function outputPlane(state, writes, width) {
   const { corners } = state._data;
-  const path = range(state.h + 1).map((count) =>
+  const [origin, unit] = [[width / 2, 228], 154];
+  const onPage = ([x, y]) => [origin[0] + unit * x, origin[1] - unit * y];
+  const left = width / 2 - 196;
+  const tips = range(state.h + 1).map((count) =>
     onPage(writes.slice(0, count).reduce(plus, [0, 0])),
   );
   const hull = { ...stroke(INK, 2.5), fill: INK, "fill-opacity": 0.13 };
@@ -88,14 +113,15 @@ function outputPlane(state, writes) {
     rect(x, 417, 26, 17, style),
     label(x + 34, 433, text, { anchor: "start", size: 18 }),
   ];
-  return [
-    heading(430, "The output"),
+  const picture = [
+    heading(4, "The output"),
+    rect(...onPage([-SIGHT, SIGHT]), 2 * SIGHT * unit, 2 * SIGHT * unit, { fill: "none", ...hotspot({}) }),
     state.h > 1 && [
       polygon(geometry(state).reach.map(onPage), { ...DASHED, fill: INK, "fill-opacity": 0.04 }),
-      key(660, { ...DASHED, "stroke-dasharray": "5 3" }, `reach of ${state.h} heads`),
+      key(left + 218, { ...DASHED, "stroke-dasharray": "5 3" }, `reach of ${state.h} heads`),
     ],
     polygon(corners.map(onPage), hull),
-    key(430, hull, "hull: reach of 1 head"),
+    key(left, hull, "hull: reach of 1 head"),
     corners.map((corner, j) => [
       dot(onPage(corner), 6),
       label(
@@ -110,16 +136,23 @@ function outputPlane(state, writes) {
         `v_${j}\u200aW_O`,
       ),
     ]),
-    dot(ORIGIN, 3.5),
-    knob(path.at(-1), INK),
-    writes.map((_, head) => arrow(path[head], path[head + 1], headColour(head), 4)),
+    dot(origin, 3.5),
+    knob(tips.at(-1), INK),
+    writes.map((_, head) => arrow(tips[head], tips[head + 1], headColour(head), 4)),
   ];
+  const handle = {
+    name: "output",
+    box: gripAt(tips.at(-1)),
+    step: 12,
+    moveTo: (x, y) => outputAt(state, [(x - origin[0]) / unit, (origin[1] - y) / unit]),
+  };
+  return { picture, handles: [handle], height: 440 };
 }
 
-function mixingMatrix({ h, weights }) {
-  const [left, width] = [954, 76];
+function mixingMatrix({ h, weights }, room) {
+  const [left, width] = [(room - 310) / 2 + 74, 76];
   const height = Math.min(50, 296 / h);
-  const top = 88 + (296 - h * height) / 2.6;
+  const top = 80;
   const bottom = top + h * height;
   const bracket = (x, dx) =>
     line(
@@ -138,8 +171,8 @@ function mixingMatrix({ h, weights }) {
     }),
     label(left + (key + 0.5) * width, top + (head + 0.5) * height + 8, fixed(weight), { size: 22 }),
   ];
-  return [
-    heading(880, "The mixing matrix"),
+  const picture = [
+    heading(4, "The mixing matrix"),
     range(3).map((key) =>
       label(left + (key + 0.5) * width, top - 14, `key ${key}`, { muted: true }),
     ),
@@ -151,12 +184,17 @@ function mixingMatrix({ h, weights }) {
     bracket(left + 3 * width + 5, -8),
     label(left + 1.5 * width, bottom + 42, `rank ${rank(weights)}`, { size: 30, bold: true }),
   ];
+  return { picture, height: bottom + 54 };
 }
 
 export const figure = {
   title: "Convex hull",
   settings: ["weights"],
   fitted: (state) => (state.weights.length === state.h ? {} : { weights: geometry(state).start }),
+  picked: ({ head }, state, [x, y]) =>
+    head === undefined
+      ? outputAt(state, [SIGHT * (2 * x - 1), SIGHT * (1 - 2 * y)])
+      : weightsAt(state, head, [x, y]),
   controls: (state) => [
     ...sizeSliders(state),
     action("Same weights", () => ({ weights: state.weights.map(() => state.weights[0]) })),
@@ -168,24 +206,12 @@ export const figure = {
     const writes = headWrites(weights, corners);
     const output = writes.reduce(plus);
     const inside = barycentric(output, _data.corners).every((weight) => weight > -1e-6);
-    const pads = weightPads(state);
-    const outputHandle = {
-      name: "output",
-      box: gripAt(onPage(output)),
-      step: 12,
-      moveTo: (x, y) => ({ weights: weightsReaching(offPage(x, y), weights, corners) }),
-    };
     return {
-      picture: [
-        [
-          heading(4, "Weights on keys 0, 1 and 2"),
-          label(4, 48, "drag a dot", { anchor: "start", muted: true }),
-          pads.map((pad) => pad.picture),
-        ],
-        outputPlane(state, writes),
-        mixingMatrix(state),
-      ],
-      handles: [outputHandle, ...pads.map((pad) => pad.handle)],
+      ...panels(state.width, [
+        { least: 340, draw: (...size) => weightPads(state, ...size) },
+        { least: 396, draw: (width) => outputPlane(state, writes, width) },
+        { least: 310, draw: (width) => mixingMatrix(state, width) },
+      ]),
       numbers: [
         ["output", `(${output.map((value) => fixed(value)).join(", ")})`],
         ["inside the hull", inside ? "yes" : "no"],

@@ -1,6 +1,6 @@
 // A figure as an SVG file of its own, with its settings, numbers and caption written below.
 import { escaped } from "./format.js";
-import { HEIGHT, INK, PAPER, WIDTH, group, notation, rect, tag } from "./shapes.js";
+import { INK, PAPER, WIDTH, group, notation, rect, tag } from "./shapes.js";
 
 export const FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif";
 const LIGHT = { ink: "#1a1a1a", paper: "#ffffff" };
@@ -17,8 +17,7 @@ function wrapped(parts, asText) {
 }
 
 export function stillPicture(figure, state, { ink, paper } = LIGHT) {
-  const { picture, numbers, caption, ...drawn } = figure.draw({ ...state, width: WIDTH });
-  const bottom = drawn.height ?? HEIGHT;
+  const { picture, numbers, caption, height: bottom } = figure.draw({ ...state, width: WIDTH });
   const chosen = figure
     .controls(state)
     .filter((c) => c.stops)

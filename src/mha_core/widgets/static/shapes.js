@@ -87,7 +87,7 @@ export function arrow([x0, y0], [x1, y1], colour = INK, width = 2) {
 function textTag(x, y, content, { size = 20, anchor = "middle", bold, muted, turn, ...rest }) {
   const style = {
     "font-size": size,
-    "font-weight": bold ? 700 : null,
+    "font-weight": bold ? 700 : 400,
     "text-anchor": anchor,
     "fill-opacity": muted ? 0.74 : null,
     transform: turn ? `rotate(${turn} ${short(x)} ${short(y)})` : null,
@@ -138,14 +138,15 @@ export function shadings(corners, width, height, rows, columns, colour, opacityA
 
 export const shading = (x, y, ...rest) => shadings([[x, y]], ...rest);
 
-/** The top-left corners and the side of the largest `count` squares that fit a box. */
-export function tiles(count, x, y, width, height) {
-  const sideWith = (columns) => Math.min(width / columns, height / Math.ceil(count / columns));
+/** The top-left corners and the side of the largest `count` squares that fit a box, each with `below` free under it. */
+export function tiles(count, x, y, width, height, below = 0) {
+  const rowsWith = (columns) => Math.ceil(count / columns);
+  const sideWith = (columns) => Math.min(width / columns, height / rowsWith(columns) - below);
   const merit = (columns) => sideWith(columns) * (count % columns ? 1 : 1.1); // full rows look best
   const columns = range(count).reduce((best, i) => (merit(i + 1) >= merit(best) ? i + 1 : best), 1);
   const side = sideWith(columns);
   const left = x + (width - columns * side) / 2;
-  const top = y + (height - Math.ceil(count / columns) * side) / 2;
-  const corner = (i) => [left + (i % columns) * side, top + Math.floor(i / columns) * side];
+  const top = y + (height - rowsWith(columns) * (side + below)) / 2;
+  const corner = (i) => [left + (i % columns) * side, top + Math.floor(i / columns) * (side + below)];
   return { side, corners: range(count).map(corner) };
 }

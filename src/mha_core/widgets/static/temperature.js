@@ -1,5 +1,6 @@
 // Temperature: the logits, one row of weights made from them, and entropy against h.
 import { fixed, hundredth, range } from "./format.js";
+import { panels } from "./layout.js";
 import { menu, sizeSliders } from "./settings.js";
 import {
   DASHED,
@@ -17,7 +18,7 @@ import {
 } from "./shapes.js";
 
 const TOP = 72;
-const BASE = 378;
+const FOOT = 62; // below the axis
 const TICK = { size: 18, muted: true };
 const SCALINGS = {
   sqrt_d_h: {
@@ -42,13 +43,13 @@ const SCALINGS = {
   },
 };
 
-const xAxis = (left, width, name) => [
-  segment(left, BASE, left + width, BASE, stroke(INK, 1.5)),
-  label(left + width / 2, BASE + 54, name, { muted: true }),
+const xAxis = (left, width, base, name) => [
+  segment(left, base, left + width, base, stroke(INK, 1.5)),
+  label(left + width / 2, base + 54, name, { muted: true }),
 ];
-const xTick = (x, text, style = TICK) => [
-  segment(x, BASE, x, BASE + 6, stroke(INK, 1.5)),
-  label(x, BASE + 26, text, style),
+const xTick = (x, base, text, style = TICK) => [
+  segment(x, base, x, base + 6, stroke(INK, 1.5)),
+  label(x, base + 26, text, style),
 ];
 const yTick = (left, width, y, text) => [
   segment(left, y, left + width, y, FAINT),
@@ -56,19 +57,19 @@ const yTick = (left, width, y, text) => [
 ];
 const subheading = (x, text) => label(x, 48, text, { anchor: "start", muted: true });
 
-function logitHistogram({ d, h, scaling }, histogram, { divisor }) {
-  const [left, width] = [24, 310];
+function logitHistogram({ d, h, scaling }, histogram, { divisor }, room, base) {
+  const [left, width] = [24, room - 48];
   // The axis holds still while h moves, so it must fit the widest head.
   const reach = scaling === "none" ? 4 * Math.ceil(Math.sqrt(d)) : 4;
   const x = (logit) => left + (width * (logit / reach + 1)) / 2;
   const spread = Math.sqrt(d / h) / divisor;
   const edge = (bin) => x(spread * ((8 * bin) / histogram.length - 4));
-  const y = (bin) => BASE - (BASE - TOP) * hundredth(histogram, bin);
+  const y = (bin) => base - (base - TOP) * hundredth(histogram, bin);
   const steps = range(histogram.length).flatMap((bin) => [
     [edge(bin), y(bin)],
     [edge(bin + 1), y(bin)],
   ]);
-  const outline = [[edge(0), BASE], ...steps, [edge(histogram.length), BASE]];
+  const outline = [[edge(0), base], ...steps, [edge(histogram.length), base]];
   return [
     heading(4, "The logits"),
     subheading(
@@ -76,31 +77,31 @@ function logitHistogram({ d, h, scaling }, histogram, { divisor }) {
       scaling === "none" ? `a histogram, on a ${reach / 4} times wider axis` : "a histogram",
     ),
     line(outline, { ...stroke(INK, 1.5), fill: GREY, "fill-opacity": 0.6 }),
-    xAxis(left, width, "logit"),
-    [-1, -0.5, 0, 0.5, 1].map((part) => xTick(x(part * reach), fixed(part * reach, 0))),
+    xAxis(left, width, base, "logit"),
+    [-1, -0.5, 0, 0.5, 1].map((part) => xTick(x(part * reach), base, fixed(part * reach, 0))),
   ];
 }
 
-function softmaxRow({ row }) {
-  const [left, width] = [420, 330];
+function softmaxRow({ row }, room, base) {
+  const [left, width] = [44, room - 54];
   const step = width / row.length;
-  const y = (weight) => BASE - (BASE - TOP) * weight;
+  const y = (weight) => base - (base - TOP) * weight;
   return [
-    heading(left - 40, "One softmax row"),
-    subheading(left - 40, "a typical query's weights"),
+    heading(4, "One softmax row"),
+    subheading(4, "a typical query's weights"),
     [0, 0.5, 1].map((weight) => yTick(left, width, y(weight), weight)),
     row.map((weight, j) =>
-      rect(left + j * step + 1, y(weight), step - 2, BASE - y(weight), { fill: INK }),
+      rect(left + j * step + 1, y(weight), step - 2, base - y(weight), { fill: INK }),
     ),
-    xAxis(left, width, "key"),
-    [0, row.length / 2, row.length - 1].map((j) => xTick(left + (j + 0.5) * step, j)),
+    xAxis(left, width, base, "key"),
+    [0, row.length / 2, row.length - 1].map((j) => xTick(left + (j + 0.5) * step, base, j)),
   ];
 }
 
-function entropyCurves({ d, h, scaling, _data }, keys) {
-  const [left, width] = [826, 342];
+function entropyCurves({ d, h, scaling, _data }, keys, room, base) {
+  const [left, width] = [30, room - 62];
   const x = (count) => left + (width * Math.log(count)) / Math.log(d);
-  const y = (entropy) => BASE - ((BASE - TOP - 20) * entropy) / Math.log(keys);
+  const y = (entropy) => base - ((base - TOP - 20) * entropy) / Math.log(keys);
   const point = (count, name) => [x(count), y(_data.at[d][count][name].meanEntropy)];
   const heads = _data.heads[d];
   // Each name sits where its curve is clear of the others.
@@ -126,8 +127,8 @@ function entropyCurves({ d, h, scaling, _data }, keys) {
   };
   const here = point(h, scaling);
   return [
-    heading(left - 26, "Entropy against h"),
-    subheading(left - 26, "the mean over rows, in nats"),
+    heading(4, "Entropy against h"),
+    subheading(4, "the mean over rows, in nats"),
     range(4).map((nats) => yTick(left, width, y(nats), nats)),
     segment(left, y(Math.log(keys)), left + width, y(Math.log(keys)), DASHED),
     label(left + 6, TOP + 10, `uniform: ln ${keys} = ${fixed(Math.log(keys))}`, {
@@ -136,11 +137,11 @@ function entropyCurves({ d, h, scaling, _data }, keys) {
     }),
     Object.keys(SCALINGS).map(curve),
     dot(here, 10, { stroke: PAPER, "stroke-width": 3 }),
-    xAxis(left, width, "heads h (logarithmic)"),
+    xAxis(left, width, base, "heads h (logarithmic)"),
     [1, d]
       .filter((count) => Math.abs(x(count) - here[0]) > 48)
-      .map((count) => xTick(x(count), count)),
-    xTick(here[0], h, { bold: true }),
+      .map((count) => xTick(x(count), base, count)),
+    xTick(here[0], base, h, { bold: true }),
   ];
 }
 
@@ -160,12 +161,16 @@ export const figure = {
   draw(state) {
     const { d, h, scaling, _data } = state;
     const { histogram, [scaling]: sample } = _data.at[d][h];
+    const charts = [
+      (...size) => logitHistogram(state, histogram, sample, ...size),
+      (...size) => softmaxRow(sample, ...size),
+      (...size) => entropyCurves(state, sample.row.length, ...size),
+    ].map((chart) => ({
+      least: 340,
+      draw: (width, height) => ({ picture: chart(width, height - FOOT) }),
+    }));
     return {
-      picture: [
-        logitHistogram(state, histogram, sample),
-        softmaxRow(sample),
-        entropyCurves(state, sample.row.length),
-      ],
+      ...panels(state.width, charts, 330),
       numbers: [
         ["head width d_h", d / h],
         ["temperature (the divisor)", fixed(sample.divisor)],

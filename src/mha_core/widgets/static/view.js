@@ -19,7 +19,7 @@ import { patcher } from "./patch.js";
 import { FONT, stillPicture } from "./picture.js";
 import { watchPointer } from "./pointing.js";
 import { saveButtons } from "./saving.js";
-import { HEIGHT, INK, WIDTH, tag } from "./shapes.js";
+import { INK, tag } from "./shapes.js";
 import { makeStore } from "./store.js";
 
 const htmlNotation = (text) => subscripted(text, (low, rest) => `<sub>${low}</sub>${rest}`);
@@ -42,7 +42,7 @@ function keepKeys(root, signal) {
   });
 }
 
-function scaffold(title, stillClass) {
+function scaffold(title, stillClass, save) {
   const part = (name, attributes) => element("div", { class: `mha-${name}`, ...attributes });
   const [bar, frame, overlay, words] = ["controls", "picture", "handles", "caption"].map((name) =>
     part(name),
@@ -54,7 +54,7 @@ function scaffold(title, stillClass) {
   // For hosts other than JupyterLab, where widget.css cannot find the still picture by its place.
   const hideStill = element("style", {}, `.${stillClass}:not(.jp-OutputArea *) { display: none }`);
   const root = part("widget", { role: "group", "aria-label": title });
-  root.append(hideStill, bar, frame, readout, words);
+  root.append(hideStill, element("div", {}, bar, frame, readout, words, save));
   return { root, bar, svg: frame.firstChild, overlay, readout, words };
 }
 
@@ -68,6 +68,7 @@ export function render(figure, { model, el }) {
   const { root, bar, svg, overlay, readout, words } = scaffold(
     figure.title,
     model.get("_still_class"),
+    saveButtons(figure.title, currentSvg),
   );
   const { read, apply } = makeStore(figure, model, schedule);
   const [showControls, showHandles] = [controlBar(bar, apply), handleLayer(overlay, apply)];
@@ -88,13 +89,12 @@ export function render(figure, { model, el }) {
     if (drawn && Object.keys(state).every((name) => state[name] === drawn[name])) return;
     drawn = state;
     const { picture, height, numbers, caption, handles = [] } = figure.draw(state);
-    const size = height ? [width, height] : [WIDTH, HEIGHT];
     showControls(figure.controls(state));
-    setSize(svg, ...size);
+    setSize(svg, width, height);
     showPicture(picture);
     showNumbers(numbers.map(keyNumber));
     showCaption([tag("span", {}, htmlNotation(caption))]);
-    showHandles(handles, ...size);
+    showHandles(handles, width, height);
   }
 
   // Settings that change together are drawn once, before the browser paints.
@@ -138,7 +138,6 @@ export function render(figure, { model, el }) {
   el.append(root);
   measure();
   redraw();
-  bar.append(saveButtons(figure.title, currentSvg));
   return () => {
     removal.abort();
     resizes.disconnect();
