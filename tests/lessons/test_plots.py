@@ -53,6 +53,12 @@ def test_a_curve_is_drawn_in_order_of_h():
     assert texts(ax.texts) == ["0.500", "0.001", "0.125"]
 
 
+def test_the_panels_of_curves_share_their_y_axis():
+    low, high = plots.curves({"a": {"x": [1, 2]}, "b": {"x": {4: 50, 2: 9}}}, log="y").axes
+    assert low.get_ylim() == high.get_ylim()
+    assert high.lines[0].get_xydata().tolist() == [[2, 9], [4, 50]]
+
+
 @pytest.mark.parametrize(("point", "inside"), [((0.9, 0.8), True), ((1.1, 0.5), False)])
 def test_the_shading_is_the_hull_whatever_the_order_of_the_values(point, inside):
     (ax,) = plots.hull([[0, 0], [1, 1], [0.5, 0.4], [1, 0], [0, 1]], {"out": [point]}).axes
@@ -77,6 +83,13 @@ def test_a_table_formats_numbers_and_escapes_text():
         (lambda: plots.heads(np.ones((17, 2, 2))), "At most 16 heads"),
         (lambda: plots.against_heads({1: 0.5}), "must be a dictionary"),
         (lambda: plots.against_heads({"error": {0: 0.5}}), "positive integer"),
+        (lambda: plots.matrices({"M": np.eye(2)}, axes="qk"), "two names"),
+        (lambda: plots.curves({"a": [1, 2]}), "The panel 'a' must be a dictionary"),
+        (lambda: plots.curves({"a": {"b": np.eye(2)}}), "one number for each x"),
+        (lambda: plots.curves({"a": {"b": {"one": 1}}}), "real numbers"),
+        (lambda: plots.curves({"a": {"b": [1, 0]}}, log="y"), "y = 0, which a logarithmic"),
+        (lambda: plots.curves({"a": {"b": [1]}}, log=True), "log must be"),
+        (lambda: plots.hull([[0, np.nan]], {"out": [[0, 0]]}), "must be finite"),
         (lambda: plots.hull(np.eye(3), {"out": [[0, 0]]}), "Pick two columns"),
         (lambda: plots.table({1: 2}), "Row 1 must be a dictionary"),
     ],

@@ -20,7 +20,7 @@ def draw_grid(grid: Grid) -> Sheet:
     size = EM if columns <= 6 else SMALL
     if entries:
         widest = max(text_width(entry, size) for row in entries for entry in row)
-        across = max(widest + 7, 44 if columns <= 4 else 33)
+        across = max(widest + 8, 44) if columns <= 4 else max(widest + 5, 32)
         down = 40 if max(rows, columns) <= 4 else 29
     else:
         across = max(min(24, _SIDE / columns), 16 if grid.columns else 0)

@@ -13,7 +13,7 @@ from mha_core.plots._panels import INK, PAPER, Colour
 EM = 14
 SMALL = 13  # 11 px when the widest panel, of 30 em, shrinks to a phone
 LINE = 18
-_MARGIN = 7
+_MARGIN = 8
 _FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 _SUBSCRIPT = re.compile(r"(?<=\b[A-Za-z])_(\w{1,2})\b")
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
