@@ -89,6 +89,7 @@ def test_a_table_formats_numbers_and_escapes_text():
         (lambda: plots.curves({"a": {"b": {"one": 1}}}), "real numbers"),
         (lambda: plots.curves({"a": {"b": [1, 0]}}, log="y"), "y = 0, which a logarithmic"),
         (lambda: plots.curves({"a": {"b": [1]}}, log=True), "log must be"),
+        (lambda: plots.curves({"a": {"b": {np.nan: 1}}}), "x that is nan"),
         (lambda: plots.hull([[0, np.nan]], {"out": [[0, 0]]}), "must be finite"),
         (lambda: plots.hull(np.eye(3), {"out": [[0, 0]]}), "Pick two columns"),
         (lambda: plots.table({1: 2}), "Row 1 must be a dictionary"),

@@ -176,7 +176,7 @@ def test_a_figure_keeps_what_its_array_held_and_can_be_pickled():
     assert "row 0: 1, 0" in pickle.loads(pickle.dumps(figure)).svg._repr_html_()
 
 
-NUMBERS = st.floats(-1e30, 1e30) | st.sampled_from([np.nan, np.inf, -np.inf, 0, 1])
+NUMBERS = st.floats(-1e30, 1e30) | st.sampled_from([np.nan, np.inf, -np.inf, 0, 1, 1e-200])
 
 
 @pytest.mark.filterwarnings("error")

@@ -56,6 +56,8 @@ def _points(label: str, curve: Curve, log: str = "") -> tuple[Array, Array]:
         x = np.arange(len(y), dtype=float)
     if x.ndim != 1 or y.ndim != 1:
         raise InputError(f"{name} must have one number for each x, but has shape {y.shape}.")
+    if not np.isfinite(x).all():
+        raise InputError(f"{name} has an x that is nan or inf. Leave that point out.")
     for axis, values in (("x", x), ("y", y)):
         if axis in log and (values <= 0).any():
             raise InputError(

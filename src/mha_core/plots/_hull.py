@@ -25,7 +25,7 @@ def hull(values: ArrayLike, outputs: Mapping[str, ArrayLike]) -> Figure:
 
     everything = np.concatenate([corners, *clouds.values()])
     low, high = everything.min(axis=0), everything.max(axis=0)
-    half = 0.68 * ((high - low).max() or 1)
+    half = 0.68 * ((high - low).max() or abs(high).max() or 1)
     square = (low + high) / 2 + np.array([[-half], [half]])
     panels = [Cloud(title, corners, points, square) for title, points in clouds.items()]
     return figure("Outputs and the hull", panels)

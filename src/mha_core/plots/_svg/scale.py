@@ -59,5 +59,5 @@ def extent(values: Array, log: bool, below: float, above: float) -> tuple[float,
     finite = np.log10(finite) if log else finite
     low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
     # Values that differ only by rounding are drawn as equal.
-    span = high - low if high - low > 1e-5 * abs(high) else abs(high) or 1
+    span = next(s for s in (high - low, abs(high), 1) if s > 1e-5 * abs(high) + 1e-300)
     return low - below * span, high + above * span
