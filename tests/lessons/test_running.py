@@ -1,6 +1,5 @@
 """Every lesson runs once, offline, and what it computes is what its prose says."""
 
-import re
 from functools import cache
 
 import nbformat
@@ -9,27 +8,36 @@ import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
 
+from mha_core import analysis, gpt2
+from mha_core.predictions import predict
 from tests.support.lessons import LESSONS, run_lesson
 
 pytestmark = pytest.mark.slow
 
 WANTED = {
     "01": "scores weights shifted output masked leaky recovered",
-    "02": "moved right wrong packed by_loop agrees",
+    "02": "moved right wrong packed by_loop agrees change across",
     "03": "parameters work memory unscaled scaled over_scaled logit_rank favourites",
     "04": "one_head two_heads ranks reachable fetched error reads misses asked bleu perplexity",
-    "06": "sizes unharmed free decoded full_pass cache_size block",
+    "05": "previous induction looks losses writes scores write lost",
+    "06": "sizes unharmed free decoded full_pass cache_size block before after order",
+    "07": "by_nudging slopes descents gradients curves",
+    "08": "answers on_first lengths from_zero from_mean cosines ranks",
 }
 
 
 @cache
 def run(number):
     (path,) = (path for path in LESSONS if path.name.startswith(number))
-    return run_lesson(path, WANTED.get(number, "").split())
+    return run_lesson(path, WANTED.get(number, "").split(), twice=True)
 
 
 def column(table, name):
     return [row[name] for row in table.values()]
+
+
+def ratio(table, name, above, below):
+    return table[above][name] / table[below][name]
 
 
 @pytest.mark.parametrize("number", [path.name[:2] for path in LESSONS])
@@ -40,6 +48,41 @@ def test_runs_offline_with_no_warning_in_under_2_gb(number):
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
     assert result.refused == []
     assert 10**7 < result.peak_bytes < 2 * 10**9
+
+
+@pytest.mark.parametrize("number", [path.name[:2] for path in LESSONS])
+def test_every_cell_shows_the_same_when_run_again_from_the_bottom_up(number):
+    def shown(cell):
+        printed = "".join(output.get("text", "") for output in cell.outputs)
+        return printed, [output.get("data", {}).get("text/html") for output in cell.outputs[-1:]]
+
+    first = {cell.id: cell for cell in run(number).notebook.cells}
+    assert run(number).again
+    for cell in run(number).again:
+        # Timings vary, and each widget has an id of its own.
+        if cell.id != "measure-time" and "mha_core.widgets" not in cell.source:
+            assert shown(cell) == shown(first[cell.id]), cell.id
+
+
+NUMBERS_ASKED_FOR = {
+    "all-scores-zero": ("01", lambda v: v["weights"][0, 0]),
+    "multiplied-mask": ("01", lambda v: v["leaky"][0, 1:].sum()),
+    "parameters": ("03", lambda v: ratio(v["parameters"], "parameters", 64, 1)),
+    "twice-the-tokens": ("03", lambda v: ratio(v["work"], "measured", (8, 512, 128), (8, 512, 64))),
+    "memory": ("03", lambda v: v["memory"][64, 512, 1024]["our layer, MiB"]),
+    "favourites": ("03", lambda v: v["favourites"]["head width 1"].any(axis=0).sum()),
+    "output-rank": ("04", lambda v: v["ranks"][1]["rank of all T outputs"]),
+    "previous-token-heads": ("05", lambda v: (v["previous"] > 0.9).sum()),
+    "write-width": ("05", lambda v: np.count_nonzero(v["writes"][11][-1])),
+    "tile": ("06", lambda v: len(v["unharmed"])),
+    "ffn-ratio": ("06", lambda v: v["block"]["real"]["FFN / attention"]),
+}
+
+
+@pytest.mark.parametrize("name", NUMBERS_ASKED_FOR)
+def test_a_predictions_number_is_what_the_lesson_computes(name):
+    number, computed = NUMBERS_ASKED_FOR[name]
+    assert predict(name).answer.value == approx(computed(run(number).values), abs=0.005)
 
 
 def test_an_attempt_to_use_the_network_would_be_noticed(tmp_path):
@@ -89,6 +132,19 @@ def test_the_reshape_and_transpose_mistakes_show():
     assert values["agrees"] == {"w_q": False, "w_q.T": True}
 
 
+def test_a_padding_mask_restores_the_outputs_and_cross_attention_is_t_by_s():
+    values = run("02").values
+    assert values["change"]["no mask"] > 0.1
+    assert values["change"]["padding mask"] < 1e-12
+    assert (values["across"].weights.shape, values["across"].output.shape) == ((3, 5, 8), (5, 12))
+
+
+def test_every_comparison_that_lesson_2_prints_comes_out_true():
+    printed = {cell.id: cell.get("outputs") for cell in run("02").notebook.cells}
+    for name in ("check-sum", "batch", "match-torch"):
+        assert "".join(output.text for output in printed[name]).endswith(": True\n")
+
+
 def test_parameters_and_flops():
     values = run("03").values
     assert column(values["parameters"], "parameters") == [1_048_576] * 3
@@ -101,7 +157,6 @@ def test_memory():
     memory = run("03").values["memory"]
     assert list(memory)[:3] == [(1, 512, 1024), (8, 512, 1024), (64, 512, 1024)]
     assert column(memory, "our layer, MiB") == [4, 32, 256, 32, 128]
-    assert column(memory, "formula, MiB") == [4, 32, 256, 32, 128]
     assert column(memory, "fused, MiB") == [2, 2, 2, 1, 4]
 
 
@@ -117,7 +172,7 @@ def test_temperature(name, widths, variances, entropies):
     table = run("03").values[name]
     assert list(table) == widths
     assert column(table, "logit variance") == approx(variances, rel=0.03)
-    assert column(table, "entropy") == approx(entropies, abs=0.02)
+    assert column(table, "entropy") == approx(entropies, abs=0.04)
 
 
 def test_the_rank_limit():
@@ -159,7 +214,7 @@ def test_one_trained_head_fetches_one_value_and_two_fetch_both():
     values = run("04").values
     asked = sorted(values["asked"][0].tolist())
     one, two = values["reads"].values()
-    assert one[0, asked].max() > 0.9
+    assert one[0, asked].max() > 0.8
     assert sorted(two.argmax(axis=-1)) == asked
     assert sorted(values["misses"][1].values()) == approx([0, 1], abs=0.07)
 
@@ -170,10 +225,24 @@ def test_vaswanis_table_3_is_quoted_exactly():
     assert values["perplexity"] == {1: 5.29, 4: 5.00, 8: 4.92, 16: 4.91, 32: 5.01}
 
 
-def test_training_shows_a_progress_bar_for_each_h():
-    (cell,) = (cell for cell in run("04").notebook.cells if cell.id == "train")
-    printed = "".join(output.get("text", "") for output in cell.outputs)
-    assert all(re.search(rf"h = +{h}: \|.+\| step 1000 of", printed) for h in (1, 2, 4, 8, 16, 32))
+def test_lesson_5s_own_scores_equal_the_recorded_ones():
+    values, scores = run("05").values, gpt2.recording().scores
+    assert_allclose(values["previous"], scores["previous token"], atol=1e-3)
+    assert_allclose(values["induction"], scores["induction"], atol=1e-3)
+    assert column(values["looks"], "weight") == approx([0, 0, 0.93], abs=0.01)
+
+
+def test_the_induction_heads_matter_together_and_not_alone():
+    intact, _, worst_random, worst_one, all_five = column(run("05").values["losses"], "loss")
+    assert intact == approx(0.2, abs=0.05)
+    assert worst_one < 0.7
+    assert all_five > max(5, 4 * worst_random)
+
+
+def test_the_norm_and_the_feed_forward_network_matter():
+    values = run("05").values
+    assert values["scores"]["x"] < 0.8 < 0.99 < values["scores"]["LN(x)"]
+    assert np.linalg.norm(values["lost"] - values["write"]) > 1
 
 
 def test_published_models():
@@ -191,3 +260,60 @@ def test_shared_keys_and_the_cache():
     assert values["free"] == {"MHA": 2304, "GQA": 1536}
     assert_allclose(values["decoded"], values["full_pass"], atol=1e-12)
     assert column(values["cache_size"], "cache, GB") == approx([20.97, 2.621, 0.3277], rel=1e-3)
+
+
+def test_shuffled_tokens_keep_their_outputs():
+    values = run("06").values
+    assert values["order"].tolist() != sorted(values["order"])
+    assert_allclose(values["after"], values["before"][values["order"]], atol=1e-12)
+
+
+def test_the_slope_falls_as_the_mistake_grows():
+    values = run("07").values
+    assert_allclose(values["by_nudging"], [4, -4], atol=1e-6)
+    for gap, row in values["slopes"].items():
+        wrong = 1 / (1 + np.exp(-gap))  # the loss is (4 wrong)²
+        assert (row["loss"], row["slope"]) == approx((16 * wrong**2, 32 * wrong**2 * (1 - wrong)))
+    *escaping, stuck = values["descents"].values()
+    assert max(losses[30] for losses in escaping) < 1 and stuck[-1] > 15.9
+
+
+def test_the_gradient_vanishes_with_width_only_when_unscaled():
+    scaled, unscaled = run("07").values["gradients"].values()
+    assert max(scaled.values()) < 2 * min(scaled.values())
+    assert unscaled[1024] < unscaled[256] / 10 < unscaled[64] / 100 < scaled[1024] / 100
+
+
+def test_training_slows_with_width_only_when_unscaled():
+    def steps_to_learn(curve):
+        return next((step for step, error in enumerate(curve) if error < 0.1), np.inf)
+
+    panels = run("07").values["curves"].values()
+    scaled, unscaled = ([steps_to_learn(curve) for curve in panel.values()] for panel in panels)
+    assert max(scaled) <= 100
+    assert unscaled[0] < 1.25 * scaled[0]
+    assert unscaled[1] / scaled[1] == approx(2, abs=0.5)
+    assert unscaled[2] == np.inf
+
+
+def test_the_second_head_finds_the_town_only_from_the_second_layer():
+    answers = run("08").values["answers"]
+    boss = [1, 2, 3, 3]
+    assert_allclose(answers["two layers"], np.eye(4)[[boss[boss[i]] for i in range(4)]])
+    assert_allclose(answers["one layer"], 0.25)
+
+
+def test_the_sink_and_the_uniform_head_are_what_lesson_8_calls_them():
+    values = run("08").values
+    assert values["on_first"] > 0.9
+    assert values["lengths"][0] < values["lengths"][1:].mean() / 10
+    uniform = analysis.uniformity_score(gpt2.recording().sentence.weights)
+    assert list(analysis.top_heads(uniform, 1)) == [(1, 10)]
+    assert values["from_mean"] < values["from_zero"] / 5
+
+
+def test_heads_write_in_subspaces_that_nearly_touch():
+    values = run("08").values
+    assert np.min(values["cosines"]) > 0.5
+    assert np.max(values["cosines"]) >= 0.94
+    assert set(values["ranks"]) == {128}

@@ -1,13 +1,16 @@
 """The conventions that students, feedback messages and the slides rely on."""
 
+import math
 import re
 
 import nbformat
 import pytest
 
+from tests.lessons.reading_time import minutes
 from tests.support.lessons import LESSONS
 
 START, *NUMBERED = LESSONS
+EXERCISES = {"implement.ipynb", "selftest.ipynb", "investigate.ipynb"}
 every_page = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 every_lesson = pytest.mark.parametrize("path", NUMBERED, ids=lambda path: path.stem)
 
@@ -39,14 +42,9 @@ def slides(path):
     return found
 
 
-def lecture(path):
-    return [slide for slide in slides(path) if "lecture" in slide[0].metadata.get("tags", [])]
-
-
-def test_the_start_page_links_six_lessons_and_both_exercises():
-    assert [path.name[:2] for path in NUMBERED] == ["01", "02", "03", "04", "05", "06"]
-    expected = {path.name for path in NUMBERED} | {"selftest.ipynb", "implement.ipynb"}
-    assert local_links(prose(START)) == expected
+def test_the_start_page_links_every_lesson_and_exercise():
+    assert [int(path.name[:2]) for path in NUMBERED] == list(range(1, 9))
+    assert local_links(prose(START)) == {path.name for path in NUMBERED} | EXERCISES
 
 
 @every_page
@@ -75,44 +73,42 @@ def test_folds_open_and_close_within_a_cell(path):
 
 
 @every_lesson
-def test_has_goals_predictions_folds_and_a_way_on(path):
-    number, text = int(path.name[:2]), prose(path)
-    title = cells(path)[0].source
-    assert "goals" in title.lower() and "minutes" in title
-    assert sections(path) == [f"{number}.{n}" for n in range(1, 5 if number == 4 else 6)]
-    assert text.count("**Predict.**") >= 3
-    assert "<details><summary>" in text
-    assert "> **Common claim.**" in text
+def test_has_goals_sections_and_a_way_on(path):
+    number, text, numbered = int(path.name[:2]), prose(path), sections(path)
+    assert "**Goals.**" in cells(path)[0].source
+    assert numbered == [f"{number}.{n + 1}" for n in range(len(numbered))]
 
-    ending = local_links(text[text.index(f"## {sections(path)[-1]} ") :])
-    assert ending & {"selftest.ipynb", "implement.ipynb"}
+    ending = local_links(text[text.index(f"## {numbered[-1]} ") :])
+    assert ending & EXERCISES
     assert LESSONS[(number + 1) % len(LESSONS)].name in ending
 
 
 @every_lesson
-def test_code_cells_are_short_and_import_only_at_the_top(path):
-    _, *rest = (cell for cell in cells(path) if cell.cell_type == "code")
-    for cell in rest:
-        assert not re.search(r"^(import|from) ", cell.source, flags=re.MULTILINE), cell.id
-        assert len(cell.source.splitlines()) <= 16, cell.id
+def test_states_its_estimated_time_rounded_up_and_keeps_to_twenty_minutes(path):
+    stated = int(re.search(r"About (\d+) minutes", cells(path)[0].source)[1])
+    assert stated == 5 * math.ceil(minutes(cells(path)) / 5) <= 20
+
+
+@every_lesson
+def test_code_cells_are_short_and_assert_nothing(path):
+    """A student who changes a number should see a result, not a bare AssertionError."""
+    for cell in cells(path):
+        if cell.cell_type == "code":
+            assert len(cell.source.splitlines()) <= 16, cell.id
+            assert not re.search(r"^\s*assert ", cell.source, flags=re.MULTILINE), cell.id
 
 
 @every_lesson
 def test_slides_are_few_and_brief(path):
-    assert 6 <= len(slides(path)) <= 10
-    assert 4 <= len(lecture(path)) <= 6
+    assert 6 <= len(slides(path)) <= 14
     for slide in slides(path):
         text = " ".join(cell.source for cell in slide if cell.cell_type == "markdown")
         words = re.findall(r"[A-Za-z][\w'-]*", re.sub(r"\$+[^$]+\$+", "", text))
         assert len(words) <= 50, slide[0].id
+        assert "<details>" not in text and not local_links(text), slide[0].id
 
 
 @every_lesson
-@pytest.mark.parametrize("deck", [slides, lecture])
-def test_slide_code_runs_without_the_rest_of_the_lesson(path, deck):
-    imports = next(cell for cell in cells(path) if cell.cell_type == "code")
-    code = [cell for slide in deck(path) for cell in slide if cell.cell_type == "code"]
-    assert code
-    namespace = {}
-    for cell in [imports, *code]:
-        exec(compile(cell.source, cell.id, "exec"), namespace)
+def test_a_deck_draws_something_by_its_second_slide(path):
+    first_two = [cell.source for slide in slides(path)[:2] for cell in slide]
+    assert any("plots." in source for source in first_two)

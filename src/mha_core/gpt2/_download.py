@@ -38,6 +38,7 @@ def _read(path: str, reader: Callable[[str], Any]) -> Any:
 
 def _fetch(name: str, size: str) -> str:
     import huggingface_hub as hub
+    from tqdm import tqdm
 
     cached = hub.try_to_load_from_cache(REPOSITORY, name, revision=REVISION)
     if isinstance(cached, str):
@@ -46,7 +47,8 @@ def _fetch(name: str, size: str) -> str:
     try:
         # Offline, this fails at once, where the download would retry for half a minute.
         hub.get_hf_file_metadata(hub.hf_hub_url(REPOSITORY, name, revision=REVISION))
-        return str(hub.hf_hub_download(REPOSITORY, name, revision=REVISION))
+        # A text bar: the default is a widget, which a reopened notebook cannot show.
+        return str(hub.hf_hub_download(REPOSITORY, name, revision=REVISION, tqdm_class=tqdm))
     # The Hub's client raises its HTTP library's errors too, and that library varies by version.
     except Exception as error:
         cause = str(error).partition("\n")[0]
