@@ -1,4 +1,4 @@
-"""What each code cell needs from the others, so that it can run again, on a slide or in a browser."""
+"""What each code cell needs from the others: to run again, on a slide, or in a browser."""
 
 import ast
 import builtins
