@@ -151,8 +151,10 @@ def _chart(ax: Axes, chart: Chart) -> None:
 
 def _cloud(ax: Axes, cloud: Cloud) -> None:
     ax.fill(*cloud.outline.T, color=SHADE.light, zorder=0)
-    ax.scatter(*cloud.points.T, s=7, color=INK.light, linewidths=0)
-    ax.scatter(*cloud.corners.T, s=70, marker="s", facecolor="white", edgecolor=INK.light)
+    x, y = cloud.points.T
+    ax.scatter(x, y, s=7, color=INK.light, linewidths=0)
+    x, y = cloud.corners.T
+    ax.scatter(x, y, s=70, marker="s", facecolor="white", edgecolor=INK.light)
     for j, corner in enumerate(cloud.corners):
         above = corner[1] > cloud.corners[:, 1].min()
         ax.annotate(
