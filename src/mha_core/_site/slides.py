@@ -98,8 +98,7 @@ def _show(slide: Slide, cells: list[NotebookNode], prose: Prose, answer: str) ->
         else:
             shown.rows.append([[step]])
             in_columns = has_tag(cell, "column")
-    # The footer must not give a vote away either, and a section's name might.
-    place = [slide.lesson.title, "" if shown.is_vote else slide.section]
+    place = [slide.lesson.title, slide.section]
     shown.place = prose.label(" · ".join(filter(None, place)))
     shown.notes = _notes(slide.notes, prose)
     return shown

@@ -1,5 +1,5 @@
 // Content that is too large is shrunk, never cut off: the pictures first, and then the text.
-const SMALLEST_PICTURE = 180; // px high
+const SMALLEST_PICTURE = 160; // px high
 const SMALLEST_WIDGET = 0.6; // of its full size
 
 function limitPictures(content, height) {
