@@ -12,12 +12,17 @@ function limitPictures(content, height) {
   }
 }
 
+// Panels that their columns have squeezed would differ in scale.
+const isSqueezed = (panel) =>
+  panel.offsetWidth + 2 < parseFloat(panel.style.width) * parseFloat(getComputedStyle(panel).fontSize);
+
 export function fit(content) {
+  const panels = [...content.querySelectorAll(".mha-panel")];
   const box = content.parentElement;
   let [fitting, tooHigh] = [SMALLEST_PICTURE, box.clientHeight];
   const fitsWith = (height) => {
     limitPictures(content, height);
-    return content.offsetHeight <= box.clientHeight;
+    return content.offsetHeight <= box.clientHeight && !panels.some(isSqueezed);
   };
   if (!fitsWith(tooHigh)) {
     while (tooHigh - fitting > 2) {
