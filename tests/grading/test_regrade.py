@@ -216,11 +216,12 @@ def test_a_second_run_is_refused_while_one_is_going(course):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
-def test_a_stopped_run_leaves_no_worker_and_the_next_carries_on(course, stop):
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_a_stopped_run_leaves_no_worker_and_the_next_carries_on(course, stop, jobs):
     for student in ("a", "b", "d", "e"):
         hand_in(course, student, solved("selftest"), "selftest")
     hand_in(course, "c", with_cell(solved("selftest"), "while True: pass"), "selftest")
-    command = [BIN / "mha-grade", "autograde", "selftest", "--jobs", "1"]
+    command = [BIN / "mha-grade", "autograde", "selftest", "--jobs", jobs]
     with subprocess.Popen(
         command,
         cwd=course.root,

@@ -1,6 +1,10 @@
 """Grade into the gradebook."""
 
+import json
+import sys
 from argparse import ArgumentParser
+from contextlib import suppress
+from pathlib import Path
 
 from mha_grader._commands import add_assignment, add_skip_verify, positive
 
@@ -18,11 +22,20 @@ def arguments(parser: ArgumentParser) -> None:
 def run(
     assignment: str, student: str | None, jobs: int | None, force: bool, skip_verify: bool
 ) -> None:
-    from mha_grader._grading.progress import autograde
-    from mha_grader._grading.verifying import require_sound
-    from mha_grader._model.course import Course
+    from mha_grader._sandbox.interpreters import Interpreters, libraries_of
 
-    course = Course.open()
-    if not skip_verify:
-        require_sound(course, assignment, f"mha-grade autograde {assignment}")
-    autograde(course, assignment, student, jobs, force)
+    with Interpreters() as loading:
+        # torch loads on another core while nbgrader does here. A wrong guess costs only that gain.
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            release = json.loads(Path("release", assignment, f"{assignment}.ipynb").read_bytes())
+            if sys.platform == "linux":
+                loading.load(libraries_of(release))
+
+        from mha_grader._grading.progress import autograde
+        from mha_grader._grading.verifying import require_sound
+        from mha_grader._model.course import Course
+
+        course = Course.open()
+        if not skip_verify:
+            require_sound(course, assignment, f"mha-grade autograde {assignment}")
+        autograde(course, assignment, student, jobs, force, loading)

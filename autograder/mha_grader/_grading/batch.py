@@ -1,19 +1,17 @@
-"""Grade a class: many submissions at once, and one writer for the gradebook."""
+"""Grade a class: a judge on each core, and one writer for the gradebook."""
 
 import hashlib
 import json
-import os
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import islice
+from functools import partial
 from pathlib import Path
 from typing import Self
 
+from loky import cpu_count
 from nbgrader.api import Gradebook, Student
-from threadpoolctl import threadpool_limits
 
 import mha_core
 from mha_core import InputError
@@ -26,6 +24,7 @@ from mha_grader._grading.personal import id_doubts, own_ids, typed_id
 from mha_grader._grading.reading import Unreadable
 from mha_grader._grading.running import Run
 from mha_grader._grading.work import Work
+from mha_grader._grading.workers import results
 from mha_grader._handback.feedback.writing import rewrite_pages
 from mha_grader._model.conversion import Conversion, file_mode
 from mha_grader._model.course import Course
@@ -44,6 +43,7 @@ from mha_grader._model.questions import added_parts
 from mha_grader._model.record import Record
 from mha_grader._model.standing import Standing, standings
 from mha_grader._model.timestamps import read_stamp
+from mha_grader._sandbox.interpreters import Interpreters, libraries_of
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.limits import Limits
 from mha_grader._secret import course_secret
@@ -70,7 +70,11 @@ class Row:
 
 
 class Batch:
-    def __init__(self, course: Course, assignment: str) -> None:
+    def __init__(
+        self, course: Course, assignment: str, loading: Interpreters | None = None
+    ) -> None:
+        """`loading` were started ahead, and serve one call of `grade`."""
+        self._loading = loading
         course.require_assignment(assignment)
         self._course, self._assignment = course, assignment
         self._conversion = Conversion(course, "autograde", assignment)
@@ -103,7 +107,7 @@ class Batch:
                 due = [s for s in students if not self._is_current(s, stored.pop(s, None), writer)]
                 advance(len(students) - len(due))
                 self._conversion.run_hook("pre", due, warn)
-                with closing(self._graded(due, jobs or _cores(), warn)) as graded:
+                with closing(self._graded(due, jobs or cpu_count(), warn)) as graded:
                     for student, outcome, cells in graded:
                         self._store(writer, student, outcome, cells)
                         done.append(student)
@@ -159,32 +163,29 @@ class Batch:
     ) -> Generator[tuple[str, Outcome, list[Cell]], None, None]:
         if not students:
             return
-        with (
-            # The checks' arrays are tiny, and idle BLAS threads would spin on the workers' cores.
-            threadpool_limits(1),
-            ThreadPoolExecutor(jobs, initializer=threadpool_limits, initargs=(1,)) as pool,
-            # This closes first, so that an interrupt never waits for a student's loop.
-            Launcher(self._limits, self._secrets()) as launcher,
-        ):
+        with Launcher(self._limits, self._secrets(), self._loading) as launcher:
             if launcher.support.warning:
                 warn(launcher.support.warning)
-            waiting = iter(students)
-            running: set[Future[tuple[str, Outcome, list[Cell]]]] = set()
-            while True:
-                # Only a few results wait at a time, so memory stays flat.
-                for student in islice(waiting, 2 * jobs - len(running)):
-                    running.add(pool.submit(self._grade_one, student, launcher))
-                if not running:
-                    return
-                done, running = wait(running, timeout=0.5, return_when=FIRST_COMPLETED)
-                yield from (future.result() for future in done)
+            launcher.load(libraries_of(self.master.released))
+            yield from results(
+                partial(self._grade_one, launcher=launcher),
+                students,
+                jobs,
+                may_fork=bool(launcher.support.landlock),
+                if_killed=partial(self._failed, cause="its process was killed twice"),
+            )
 
     def _grade_one(self, student: str, launcher: Launcher) -> tuple[str, Outcome, list[Cell]]:
         for _ in range(2):
             try:
                 return student, *self._outcome_and_cells(student, launcher)
-            except Exception as error:  # our fault: it must not stop the batch, or cost points
-                fault = f"The grader failed on this submission ({type(error).__name__}: {error})."
+            except Exception as error:
+                cause = f"{type(error).__name__}: {error}"
+        return self._failed(student, cause)
+
+    def _failed(self, student: str, cause: str) -> tuple[str, Outcome, list[Cell]]:
+        """Our fault: it must not stop the batch, or cost points."""
+        fault = f"The grader failed on this submission ({cause})."
         outcome = Outcome(problems={f"{fault} Grade it again, or mark it by hand.": ""})
         outcome.digests = self._digests_for(student) | {"grader": ""}
         return student, outcome, marker_cells(self.master, outcome, None, {}, with_rubric=False)
@@ -262,7 +263,3 @@ def _require_on_roster(gradebook: Gradebook, students: list[str]) -> None:
             f"These students are not in the gradebook: {', '.join(sorted(unknown))}. "
             "Add them, or set c.Autograde.create_student = True."
         )
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

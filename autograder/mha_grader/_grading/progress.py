@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from functools import partial
 
 from rich import box
 from rich.console import Console
@@ -15,6 +14,7 @@ from mha_grader._grading.batch import Batch, Row
 from mha_grader._model.course import Course
 from mha_grader._model.outcome import Status
 from mha_grader._printing import mark_command, printable
+from mha_grader._sandbox.interpreters import Interpreters
 
 _LIST_EVERYONE_UP_TO = 60
 _COLOURS = {Status.NEEDS_PERSON: "yellow", Status.UNREADABLE: "red"}
@@ -26,8 +26,9 @@ def autograde(
     student: str | None = None,
     jobs: int | None = None,
     force: bool = False,
+    loading: Interpreters | None = None,
 ) -> None:
-    batch = Batch(course, assignment)
+    batch = Batch(course, assignment, loading)
     students = course.students_in("submitted", assignment)
     if not students:
         raise InputError(
@@ -48,13 +49,16 @@ def autograde(
 
     console = Console(stderr=True, markup=False, highlight=False)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=console, refresh_per_second=4) as progress:
+    # It gets no thread of its own, since the judges are forked.
+    with Progress(*columns, console=console, auto_refresh=False) as progress:
         task = progress.add_task("Grading", total=len(students))
 
         def warn(text: str) -> None:
             console.print(printable(text), soft_wrap=True)
 
-        advance = partial(progress.advance, task)
+        def advance(count: int) -> None:
+            progress.update(task, advance=count, refresh=True)
+
         rows = batch.grade(students, force=force, jobs=jobs, warn=warn, advance=advance)
     _print_table(rows, batch.master.automatic_points)
     if any(row.status in (Status.UNMARKED, *_COLOURS) for row in rows):

@@ -1,7 +1,6 @@
 """One student's process, seen from the grader: requests go in, and a watchdog holds the limits."""
 
 import os
-import shutil
 import signal
 import sys
 import threading
@@ -13,6 +12,7 @@ from typing import Any
 
 import psutil
 
+from mha_grader._sandbox.interpreters import remove_folder
 from mha_grader._sandbox.limits import Limits
 from mha_grader._sandbox.wire import BrokenChannel, Channel, TooLarge
 from mha_grader._settings import MB
@@ -46,9 +46,10 @@ class Process:
         scratch: Path,
         limits: Limits,
         reap: Callable[[], object] = lambda: None,
+        can_fork: bool = True,
     ) -> None:
         self._pid, self._channel, self._scratch = pid, channel, scratch
-        self._limits, self._reap = limits, reap
+        self._limits, self._reap, self._can_fork = limits, reap, can_fork
         self._step: _Step | None = None
         self._limit_hit = ""
         self._ended = threading.Event()
@@ -131,7 +132,8 @@ class Process:
         if not self._family:
             return ""
         with suppress(psutil.Error):
-            children = self._family[-1].children(recursive=True)
+            # Finding them means reading every process on the machine.
+            children = self._family[-1].children(recursive=True) if self._can_fork else []
             if len(children) > (most := self._limits.child_processes):
                 return f"started more than the limit of {most} child processes"
             everyone = self._family + children
@@ -155,8 +157,3 @@ def _bytes_under(folder: Path) -> int:
     with suppress(OSError, RecursionError):
         return sum(path.lstat().st_size for path in folder.rglob("*"))
     return 0
-
-
-def remove_folder(folder: Path) -> None:
-    with suppress(RecursionError):
-        shutil.rmtree(folder, ignore_errors=True)

@@ -7,6 +7,7 @@ from typing import IO, Any
 from mha_core._interface.checks import from_json, to_json
 
 MOST_PAUSES = 100  # at a `check`, in one cell
+PID_DIGITS = 10  # a forked process sends its id ahead of any message
 _LENGTH = struct.Struct("!I")
 
 

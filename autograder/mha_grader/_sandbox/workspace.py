@@ -11,13 +11,12 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from mha_core._interface.checks import Reply
+from mha_grader._sandbox.interpreters import libraries_for
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.outputs import CellRun
 from mha_grader._sandbox.process import Process, Stopped, memory_limit
 from mha_grader._sandbox.wire import MOST_PAUSES
 
-# Slow imports, and the words that show a notebook may want them.
-_HEAVY = {"torch": re.compile("torch"), "matplotlib.pyplot": re.compile("matplotlib|plots|pylab")}
 _OUT_OF_MEMORY = re.compile(r"MemoryError|can't allocate memory|Cannot allocate memory")
 _MOST_STOPS = 4  # after so many, a cell is left out whole
 
@@ -39,7 +38,7 @@ class RemoteWorkspace:
     def __init__(self, launcher: Launcher, code: str, answers: Sequence[str] = ()) -> None:
         """`code` is all that will be run; it decides which libraries are loaded ahead."""
         self._launcher, self._limits = launcher, launcher.limits
-        self._libraries = tuple(name for name, words in _HEAVY.items() if words.search(code))
+        self._libraries = libraries_for(code)
         self._process: Process | None = None
         self._seconds_used = 0.0
         self._answers = list(answers)

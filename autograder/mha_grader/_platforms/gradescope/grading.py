@@ -22,6 +22,7 @@ from mha_grader._platforms.gradescope.results import (
     results_of,
     without_score,
 )
+from mha_grader._sandbox.interpreters import Interpreters
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.limits import Limits
 
@@ -44,7 +45,7 @@ def grade_submission(root: Path, user: str | None) -> Results:
     if doubts:
         return without_score(*doubts)
 
-    with chdir(folder), Launcher(limits, [root / "source"], user) as launcher:
+    with chdir(folder), Launcher(limits, [root / "source"], Interpreters(user)) as launcher:
         if launcher.support.warning:
             print(f"Student code runs as {user}, and may be able to use the network.")
         outcome = BlindRun(work, launcher, bytes.fromhex(packed.secret)).outcome()

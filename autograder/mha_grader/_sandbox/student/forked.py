@@ -3,7 +3,7 @@
 This is a new interpreter, not a fork of the grader, so no key or submission is in its memory.
 """
 
-import gc
+import importlib
 import json
 import os
 import shutil
@@ -18,32 +18,31 @@ from typing import Any
 
 from mha_grader._sandbox.student import files, resources, syscalls
 from mha_grader._sandbox.student.serve import prepare, serve
-from mha_grader._sandbox.wire import Channel
+from mha_grader._sandbox.wire import PID_DIGITS, Channel
 from mha_grader._settings import MB
 
 
-def main(settings: dict[str, Any]) -> None:
-    limits, home = settings["limits"], Path.cwd()
-    control = socket.socket(fileno=settings["control"])
-    shell = prepare(settings["libraries"] + (["pyseccomp"] if settings["seccomp"] else []))
-    loaded_bytes, libraries = resources.address_space(), files.library_paths()
-    # Leaving the secrets out takes thousands of rules, so it is done once, here.
-    files.restrict_files(libraries, home, map(Path, settings["secrets"]))
-    syscalls.drop_capabilities()
-    gc.freeze()  # or each child's first collection would copy every page
-
+def main(control: socket.socket, preloaded: list[str], tidies: bool) -> None:
+    home = Path.cwd()
+    shell = prepare(preloaded)
+    libraries, loaded_bytes = files.library_paths(), resources.address_space()
     children: set[int] = set()
     try:
-        for scratch, fd in _requests(control):
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        for number, (settings, fd) in enumerate(_requests(control)):
+            if number == 0:
+                _confine_server(libraries, home, settings)
             children = {pid for pid in children if not os.waitpid(pid, os.WNOHANG)[0]}
             if pid := os.fork():
                 children.add(pid)
                 os.close(fd)
-                control.send(str(pid).encode())
                 continue
             try:
+                signal.signal(signal.SIGTERM, signal.SIG_DFL)
                 control.close()
+                limits, scratch = settings["limits"], Path(settings["scratch"])
                 _move_in(scratch)
+                os.write(fd, f"{os.getpid():{PID_DIGITS}}".encode())
                 resources.limit_resources(limits, loaded_bytes)
                 files.restrict_files(libraries, scratch)
                 if settings["seccomp"]:
@@ -55,21 +54,37 @@ def main(settings: dict[str, Any]) -> None:
                 os.write(2, f"{error!r}\n".encode())
             finally:
                 os._exit(0)
+        if tidies:  # the grader has ended, perhaps by a kill
+            _end(children)
+            shutil.rmtree(home, ignore_errors=True)
+    except Exception as error:
+        os.write(2, f"{error!r}\n".encode())
     finally:
-        # The grader has ended, perhaps by a kill.
-        for pid in children:
-            with suppress(OSError):
-                os.killpg(pid, signal.SIGKILL)
-        shutil.rmtree(home, ignore_errors=True)
+        _end(children)
         os._exit(0)
 
 
-def _requests(control: socket.socket) -> Iterator[tuple[Path, int]]:
+def _end(children: set[int]) -> None:
+    for pid in children:
+        with suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)
+
+
+def _requests(control: socket.socket) -> Iterator[tuple[dict[str, Any], int]]:
     while True:
-        scratch, fds, _, _ = socket.recv_fds(control, 4096, 1)
+        settings, fds, _, _ = socket.recv_fds(control, 2**16, 1)
         if not fds:
             return
-        yield Path(os.fsdecode(scratch)), fds[0]
+        yield json.loads(settings), fds[0]
+
+
+def _confine_server(libraries: list[Path], home: Path, settings: dict[str, Any]) -> None:
+    """The settings come with the first request, so that loading need not wait for them."""
+    if settings["seccomp"]:
+        importlib.import_module("pyseccomp")
+    # Leaving the secrets out takes thousands of rules, so it is done once, here.
+    files.restrict_files(libraries, home, map(Path, settings["secrets"]))
+    syscalls.drop_capabilities()
 
 
 def _move_in(scratch: Path) -> None:
@@ -85,4 +100,5 @@ def _silence_stderr() -> None:
 
 
 if __name__ == "__main__":
-    main(json.loads(sys.argv[1]))
+    given = json.loads(sys.argv[1])
+    main(socket.socket(fileno=given["control"]), given["libraries"], given["tidies"])

@@ -1,5 +1,6 @@
 """Answer the grader's requests: run a cell, read an answer, call an answer."""
 
+import gc
 import importlib
 import random
 import sys
@@ -20,11 +21,14 @@ from mha_grader._sandbox.wire import MOST_PAUSES, BrokenChannel, Channel
 
 def prepare(libraries: Sequence[str]) -> Shell:
     """Do the slow imports, before the student's clock starts."""
+    gc.disable()
     shell = Shell.create()
     for library in libraries:
         importlib.import_module(library)
     built_ins()
     shell.transform_cell("pass")
+    gc.freeze()  # or a fork's first collection would copy every page
+    gc.enable()
     return shell
 
 

@@ -1,0 +1,109 @@
+"""Do one job for each student, on several cores."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from itertools import islice
+from multiprocessing import connection
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+_T = TypeVar("_T")
+
+
+def results(
+    job: Callable[[str], _T],
+    students: Sequence[str],
+    workers: int,
+    *,
+    may_fork: bool,
+    if_killed: Callable[[str], _T],
+) -> Generator[_T, None, None]:
+    """Each student's result, as it comes. Only a few wait at a time, so memory stays flat."""
+    # The checks' arrays are tiny, and idle BLAS threads would spin on the workers' cores.
+    with threadpool_limits(1):
+        if min(workers, len(students)) == 1:
+            yield from map(job, students)
+        elif may_fork and threading.active_count() == 1:  # a fork keeps other threads' locks
+            yield from _in_forks(job, deque(students), workers, if_killed)
+        else:
+            yield from _in_threads(job, students, workers)
+
+
+def _in_forks(
+    job: Callable[[str], _T], waiting: deque[str], workers: int, if_killed: Callable[[str], _T]
+) -> Generator[_T, None, None]:
+    """The library's pools would not do: when one worker is killed, they break or hang."""
+    context = multiprocessing.get_context("fork")
+    forks = []
+    busy: dict[Any, str] = {}  # by the pipe to its worker
+    retried = set()
+
+    def hand_next(pipe: Any) -> None:
+        if waiting:
+            busy[pipe] = waiting.popleft()
+            with suppress(OSError):  # the next `recv` finds it dead
+                pipe.send(busy[pipe])
+
+    try:
+        while waiting or busy:
+            while waiting and len(busy) < workers:
+                ours, theirs = context.Pipe()
+                with theirs:
+                    fork = context.Process(target=_serve, args=(job, theirs, os.getpid()))
+                    fork.start()
+                forks.append((fork, ours))
+                hand_next(ours)
+            pipe: Any
+            for pipe in connection.wait(list(busy)):
+                student = busy.pop(pipe)
+                try:
+                    result = pipe.recv()
+                except (EOFError, OSError):
+                    if student not in retried:
+                        retried.add(student)
+                        waiting.appendleft(student)
+                        continue
+                    result = if_killed(student)
+                else:
+                    hand_next(pipe)
+                yield result
+    finally:
+        for fork, pipe in forks:
+            fork.kill()
+            fork.join()
+            pipe.close()
+
+
+def _serve(job: Callable[[str], object], pipe: Any, grader: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the grader takes Ctrl-C, and ends its workers
+    from mha_grader._sandbox.student.syscalls import die_with_parent  # Linux only
+
+    die_with_parent()
+    gc.freeze()
+    while os.getppid() == grader:
+        pipe.send(job(pipe.recv()))
+
+
+def _in_threads(
+    job: Callable[[str], _T], students: Sequence[str], workers: int
+) -> Generator[_T, None, None]:
+    """Enough where each submission waits for a new interpreter."""
+    pool = ThreadPoolExecutor(workers, initializer=threadpool_limits, initargs=(1,))
+    waiting = iter(students)
+    running: set[Future[_T]] = set()
+    try:
+        while running := running | {
+            pool.submit(job, student) for student in islice(waiting, 2 * workers - len(running))
+        }:
+            done, running = wait(running, timeout=0.5, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in done)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # never wait for a student's loop
