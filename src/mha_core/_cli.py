@@ -93,6 +93,21 @@ def _parser() -> argparse.ArgumentParser:
     )
     for command in (present, site):
         command.add_argument("--author", default="", metavar="NAME", help="for the slides' cover")
+
+    web = commands.add_parser(
+        "web",
+        help="write the course as a site that runs in a browser, with nothing to install",
+        description="Write the lessons and exercises as a static site for any web host. Python "
+        "runs in the student's browser. In a course folder, the site carries that course. The "
+        "first run downloads 32 MB. An earlier site in DIR is replaced.",
+    )
+    web.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+    web.add_argument(
+        "--self-study", action="store_true", help="include the keys, for students who study alone"
+    )
+    web.add_argument(
+        "--skip-verify", action="store_true", help="do not first grade a course's own solutions"
+    )
     return parser
 
 
@@ -128,6 +143,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             from mha_core._site import site
 
             site(arguments.folder, arguments.lessons, arguments.author, arguments.live)
+        elif arguments.command == "web":
+            from mha_core._web.building import web
+
+            web(arguments.folder, arguments.self_study, arguments.skip_verify)
         else:
             parser.print_help()
     except InputError as error:

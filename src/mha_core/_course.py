@@ -1,5 +1,6 @@
 """Where the course's notebooks are, which one a user means, and reading it."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,16 @@ START_PAGE = "00_start.ipynb"
 KEYS_FILE = "self-study-keys.zip"  # a folder that holds it is the self-study edition
 # Opens the start page, allows root (for containers), and turns off all that would use the network.
 LAB_CONFIG = Path(__file__).with_name("_lab") / "config"
+
+
+@dataclass(frozen=True)
+class Edition:
+    """All of the course that goes to students, in a bundle or on a site."""
+
+    files: dict[str, bytes]  # by their path in the students' folder
+    wheel_name: str
+    wheel: bytes  # the package, with those files in it
+    account: list[str]  # a line on where each part came from
 
 
 def installed_course() -> Path:

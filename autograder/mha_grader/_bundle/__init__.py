@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from mha_core._interface.course import KEYS_FILE
+from mha_core._interface.course import KEYS_FILE, Edition
 from mha_grader._bundle.archive import require_free, zipped
 from mha_grader._bundle.notebooks import (
     Files,
@@ -27,27 +27,32 @@ _SIGNATURE = b"A course on multi-head attention, bundled by mha-grade."
 
 def write_bundle(file: Path, skip_verify: bool = False, self_study: bool = False) -> None:
     require_free(file, _SIGNATURE, "bundle")
-    course = Course.open() if Path(CONFIG_FILE).is_file() else None
-    content, account = _content(course, None if skip_verify else f"mha-grade bundle {file}")
-    if self_study:
-        content[KEYS_FILE] = keys_file(_masters(course))
-        account.append(
-            "THE KEYS, the worked solutions and the rubrics: this edition is not for credit"
-        )
-    wheel_name, wheel = student_wheel(content)
+    made = edition(self_study, None if skip_verify else f"mha-grade bundle {file}")
     guide = Path(__file__).with_name("guide.md").read_text(encoding="utf-8")
     files = {
-        "README.md": guide.format(wheel=wheel_name).encode(),
-        "environment.yml": _environment(wheel_name),
-        wheel_name: wheel,
-        **{f"lessons/{name}": data for name, data in content.items()},
+        "README.md": guide.format(wheel=made.wheel_name).encode(),
+        "environment.yml": _environment(made.wheel_name),
+        made.wheel_name: made.wheel,
+        **{f"lessons/{name}": data for name, data in made.files.items()},
     }
     write_atomically(
         file, zipped({f"{_TOP}/{name}": data for name, data in files.items()}, _SIGNATURE)
     )
     size = f"{file.stat().st_size / 1e6:.1f} MB"
     opening = f"Wrote {file} ({size}), for students: the package, an environment file, a guide, and"
-    print(printable("\n  ".join([opening, *account])))
+    print(printable("\n  ".join([opening, *made.account])))
+
+
+def edition(self_study: bool, verified_for: str | None) -> Edition:
+    """The course in this folder, or the built-in one. `mha web` calls this entry point."""
+    course = Course.open() if Path(CONFIG_FILE).is_file() else None
+    content, account = _content(course, verified_for)
+    if self_study:
+        content[KEYS_FILE] = keys_file(_masters(course))
+        account.append(
+            "THE KEYS, the worked solutions and the rubrics: this edition is not for credit"
+        )
+    return Edition(content, *student_wheel(content), [*map(printable, account)])
 
 
 def _content(course: Course | None, verified_for: str | None) -> tuple[Files, list[str]]:

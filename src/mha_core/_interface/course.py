@@ -3,6 +3,7 @@
 from mha_core._course import (
     KEYS_FILE,
     LAB_CONFIG,
+    Edition,
     clear_outputs,
     installed_course,
     lessons_in,
@@ -12,6 +13,7 @@ from mha_core._course import (
 __all__ = [
     "KEYS_FILE",
     "LAB_CONFIG",
+    "Edition",
     "clear_outputs",
     "installed_course",
     "lessons_in",

@@ -1,11 +1,11 @@
 """A widget's picture where widgets cannot run. The widget's own module draws it, in QuickJS."""
 
+import json
+import sys
 from base64 import b64encode
 from dataclasses import dataclass
 from html import escape
 from typing import Any
-
-import dukpy
 
 from mha_core.widgets._source import script
 
@@ -35,5 +35,12 @@ class Still:
 
 
 def draw_still(drawing: str, state: dict[str, Any]) -> Still:
-    code = script("picture.js", drawing) + "\nstillPicture(figure, dukpy.state);"
-    return Still(**dukpy.evaljs(code, state=state))
+    code = script("picture.js", drawing)
+    if sys.platform == "emscripten":  # QuickJS has no build for a browser, which needs none
+        from pyodide.code import run_js
+
+        draw = run_js(f"(state) => {{{code}\nreturn stillPicture(figure, JSON.parse(state));}}")
+        return Still(**draw(json.dumps(state)).to_py())
+    import dukpy
+
+    return Still(**dukpy.evaljs(f"{code}\nstillPicture(figure, dukpy.state);", state=state))

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from dataclasses import dataclass
 
+from mha_core.checks._engine.browser import NEEDS_TORCH
 from mha_core.checks._engine.card import BLUE, LOOKS, Card, Look, show_card
 from mha_core.checks._engine.outline import Entry, outline
 from mha_core.checks._engine.recording import unpack
@@ -21,6 +22,7 @@ _UNANSWERED = LOOKS[Verdict.UNANSWERED]
 _ORDER = (
     *(look for look in LOOKS.values() if look != _UNANSWERED),
     _NOT_JUDGED,
+    NEEDS_TORCH,
     _UNANSWERED,
     _NOT_SEEN,
 )
@@ -65,6 +67,8 @@ def progress() -> None:
 
 def _checked(entry: Entry, found: Finding) -> _Row:
     result = found.result
+    if found.needs_torch:
+        return _Row(entry, NEEDS_TORCH, remark="it needs torch")
     if result.verdict is Verdict.RIGHT and not found.judged:
         return _Row(entry, _NOT_JUDGED)
     mistakes = "; ".join(mistake.title for mistake in result.mistakes)
@@ -89,7 +93,8 @@ def _card(rows: list[_Row], with_points: bool) -> Card:
     width = max(len(row.entry.title) for row in rows)
     lines = []
     for row in rows:
-        earned = f"{round(row.credit * row.entry.points, 2):g}" if row.look != _NOT_JUDGED else "–"
+        judged = row.look not in (_NOT_JUDGED, NEEDS_TORCH)
+        earned = f"{round(row.credit * row.entry.points, 2):g}" if judged else "–"
         points = f"{earned:>4} / {row.entry.points:<2g} " * with_points
         remark = row.remark and f": {row.remark}"
         lines.append(

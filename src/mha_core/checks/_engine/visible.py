@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mha_core._validation import InputError
+from mha_core.checks._engine.browser import NEEDS_TORCH, WHERE_TO_RUN, integer_warning, lacks_torch
 from mha_core.checks._engine.card import BLUE, LOOKS, Card, Look, NoCredit, show_card
 from mha_core.checks._engine.question import built_ins
 from mha_core.checks._engine.receipts import Witness
@@ -38,9 +39,12 @@ class Finding:
     result: Result
     judged: bool  # whether more than the answer's form was checked
     by_key: bool = False  # whether the result is the grader's own
+    needs_torch: bool = False  # and so could not be tried here
 
     @property
     def look(self) -> Look:
+        if self.needs_torch:
+            return NEEDS_TORCH
         look = LOOKS[self.result.verdict]
         if self.result.verdict is not Verdict.RIGHT or self.by_key:
             return look
@@ -48,6 +52,13 @@ class Finding:
 
 
 def finding(name: str, workspace: Workspace, session: Session, study: SelfStudy | None) -> Finding:
+    found = _tried(name, witness := Witness(workspace), session, study)
+    if lacks_torch(witness.errors):
+        return Finding(Result(Verdict.UNANSWERED, 0.0, WHERE_TO_RUN), False, needs_torch=True)
+    return found
+
+
+def _tried(name: str, workspace: Workspace, session: Session, study: SelfStudy | None) -> Finding:
     if (
         study
         and not session.lack_of_id(name)
@@ -85,6 +96,10 @@ def check(name: str, *, recorded: str = "") -> NoCredit | None:
     solution = study.solution(name, session) if study and _is_attempt(result, keyed) else ""
     # Under stock autograding the answers have seen secret inputs, and this output is handed back.
     notes = "" if os.environ.get("NBGRADER_EXECUTION") == "autograde" else workspace.notes(name)
+    if found.needs_torch:
+        notes = ""
+    elif keyed:
+        notes = f"{notes}\n\n{integer_warning(name, namespace.get('_ih', ()))}".strip()
     card = Card(f"{mark} {name}: {words}", f"{result.message}\n\n{notes}".strip(), colour, solution)
     show_card(card, witness.receipt(name, result, keyed=keyed))
     if result.verdict is Verdict.RIGHT:

@@ -14,7 +14,7 @@ _ALIKE = 0.85
 
 def syntax_fault(name: str, cells: Sequence[str]) -> str:
     """What kept the answer's cell from running, the last time that it was tried."""
-    own = _latest(name, cells)
+    own = latest_definition(name, cells)
     if own is None:
         return ""
     try:
@@ -29,7 +29,7 @@ def syntax_fault(name: str, cells: Sequence[str]) -> str:
 
 def absence(name: str, cells: Sequence[str], defined: Collection[str]) -> str:
     """The reason, if the cells show one. `defined` holds `name` if its stub has run."""
-    own = _latest(name, cells)
+    own = latest_definition(name, cells)
     if fault := syntax_fault(name, cells):
         return f"The cell of `{name}` did not run ({fault}). Correct that, and run it again."
     if other := _lookalike(name, cells[0 if own is None else own + 1 :], defined):
@@ -50,7 +50,7 @@ def absence(name: str, cells: Sequence[str], defined: Collection[str]) -> str:
     )
 
 
-def _latest(name: str, cells: Sequence[str]) -> int | None:
+def latest_definition(name: str, cells: Sequence[str]) -> int | None:
     defines = re.compile(rf"^(\s*def\s+{re.escape(name)}\b|{re.escape(name)}\s*=(?!=))", re.M)
     return next((n for n in reversed(range(len(cells))) if defines.search(cells[n])), None)
 

@@ -1,0 +1,66 @@
+"""Python for the browser: Pyodide, and a lock file that names only this site's wheels."""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+from typing import Any
+
+from mha_core._course import Edition
+from mha_core._web.downloads import Downloads, sha256
+from mha_core._web.lite import STATIC
+
+_PYODIDE = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip")
+_KERNEL_WHEELS = "extensions/@jupyterlite/pyodide-kernel-extension/static/pypi"
+
+
+def write_runtime(site: Path, course: Edition, downloads: Downloads, recorded: object) -> None:
+    """Every file but start.js and the lock is under a name that changes with its content."""
+    runtime, (tarball,) = site / "runtime", downloads["npm"]
+    with tarfile.open(tarball) as archive:
+        for name in _PYODIDE:
+            _write(runtime / tarball.stem / name, _member(archive, name))
+        info = json.loads(_member(archive, "pyodide-lock.json"))["info"]
+    own = [p for p in (site / _KERNEL_WHEELS).glob("*.whl") if "widgetsnb" not in p.name]
+    wheels = {path.name: path.read_bytes() for path in [*downloads["kernel"], *sorted(own)]}
+    wheels[course.wheel_name] = course.wheel
+    packages = [_add_package(runtime, name, content) for name, content in wheels.items()]
+    lock = {"info": info, "packages": {package["name"]: package for package in packages}}
+    plan = {"pyodide": tarball.stem, "lock": lock, "recorded": _add_recordings(runtime, recorded)}
+    _write(runtime / "plan.json", json.dumps(plan).encode())
+    shutil.copyfile(STATIC / "start.js", runtime / "start.js")
+    _write(site / "wheel" / course.wheel_name, course.wheel)  # a lasting address, for pip
+
+
+def _add_package(runtime: Path, file_name: str, content: bytes) -> dict[str, Any]:
+    name, version = file_name.split("-")[:2]
+    digest = sha256(content)
+    _write(runtime / digest[:16] / file_name, content)
+    return {
+        "name": name.lower().replace("_", "-"),
+        "version": version,
+        "file_name": f"{digest[:16]}/{file_name}",
+        "sha256": digest,
+        "install_dir": "site",
+        "package_type": "package",
+        "imports": [],
+        "depends": [],
+    }
+
+
+def _add_recordings(runtime: Path, recorded: object) -> str:
+    content = json.dumps(recorded, sort_keys=True).encode()
+    name = f"{sha256(content)[:16]}/recorded.json"
+    _write(runtime / name, content)
+    return name
+
+
+def _member(archive: tarfile.TarFile, name: str) -> bytes:
+    file = archive.extractfile(f"package/{name}")
+    assert file
+    return file.read()
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)

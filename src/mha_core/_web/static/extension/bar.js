@@ -1,0 +1,50 @@
+// The bar above JupyterLab: where the work lives, and the button that downloads it.
+const STATES = { saving: "Saving…", saved: "Saved", failed: "Not saved: download it now" };
+
+const element = (tag, properties, ...children) => {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+};
+
+export class Bar {
+  #work;
+  #state = element("span", { className: "mha-state" });
+  #download = this.#button("Download this notebook", (work) => work.download());
+  #update = element(
+    "p",
+    { hidden: true },
+    element("span", {}, "The course has a newer version of this notebook. Yours will be kept."),
+    this.#button("Open the new version", (work) => work.openNewVersion()),
+  );
+  node = element(
+    "aside",
+    { id: "mha-bar", ariaLabel: "Your work" },
+    element(
+      "p",
+      {},
+      element("span", {}, "Your work is kept in this browser only. Download it to keep it safe."),
+      this.#state,
+      this.#download,
+    ),
+    this.#update,
+  );
+
+  constructor() {
+    const href = new URL("bar.css", import.meta.url).href;
+    document.head.append(element("link", { rel: "stylesheet", href }));
+    this.show();
+  }
+
+  #button(label, action) {
+    return element("button", { type: "button", onclick: () => action(this.#work) }, label);
+  }
+
+  show(work) {
+    this.#work = work;
+    this.#state.textContent = work?.isStarting ? "Starting Python…" : (STATES[work?.state] ?? "");
+    this.#state.dataset.state = work?.state ?? "";
+    this.#download.disabled = !work;
+    this.#update.hidden = !work?.isOutdated;
+  }
+}

@@ -1,0 +1,16 @@
+// What JupyterLab expects of a prebuilt extension, written out so that it needs no bundler.
+(() => {
+  const plugin = new URL("plugin.js", document.currentScript.src).href;
+  let shared;
+  const library = async (name) => (await Object.values(shared[name])[0].get())();
+  window._JUPYTERLAB ??= {};
+  window._JUPYTERLAB["mha-course"] = {
+    init(scope) {
+      shared = scope;
+    },
+    async get() {
+      const made = await (await import(plugin)).makePlugin(library);
+      return () => ({ __esModule: true, default: made });
+    },
+  };
+})();
