@@ -7,12 +7,13 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
+import mha_site  # made by start.js
 from comm import get_comm_manager
 from IPython.display import display
 
 from mha_core._course import installed_course
+from mha_core._web.bytecode import Bytecode
 
-_RECORDED = Path("/recorded.json")  # start.js puts it there
 _LEFT_OUT = {"torch", "matplotlib", "tokenizers", "safetensors", "huggingface_hub", "transformers"}
 _ELSEWHERE = "To run it, download this notebook and open it on a computer that has the course."
 _recordings: list[dict[str, Any]] = []
@@ -20,7 +21,7 @@ _recordings: list[dict[str, Any]] = []
 
 def load_ipython_extension(shell: Any) -> None:
     shell.Completer.use_jedi = False  # it is left out, being slow to load
-    recorded = json.loads(_RECORDED.read_bytes())
+    recorded = json.loads(mha_site.recorded)
     _recordings[:] = recorded.values()
     numbers = {source: number for number, source in enumerate(recorded)}
 
@@ -35,6 +36,7 @@ def load_ipython_extension(shell: Any) -> None:
 
     shell.input_transformers_cleanup.insert(0, replace_recorded)
     shell.set_custom_exc((ModuleNotFoundError,), _explain_absence)
+    shell.events.register("post_run_cell", Bytecode(mha_site).keep)
     get_comm_manager().register_target("mha-notebook", note_path)
     if not Path("/drive").is_dir():
         # Over plain http, or after a forced reload, Python cannot see the browser's files.

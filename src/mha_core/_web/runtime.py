@@ -1,8 +1,11 @@
 """Python for the browser: Pyodide, and a lock file that names only this site's wheels."""
 
+import io
 import json
+import re
 import shutil
 import tarfile
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,8 @@ from mha_core._web.lite import STATIC
 
 _PYODIDE = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip")
 _KERNEL_WHEELS = "extensions/@jupyterlite/pyodide-kernel-extension/static/pypi"
+# Every start unpacks every file. These are never imported: tests, stubs, headers and front ends.
+_UNUSED = re.compile(r"/tests/|_tests\.cpython|\.(pyi|pxd|h|a)$|\.data/|/(lab|nb)extension/|/f2py/")
 
 
 def write_runtime(site: Path, course: Edition, downloads: Downloads, recorded: object) -> None:
@@ -22,7 +27,7 @@ def write_runtime(site: Path, course: Edition, downloads: Downloads, recorded: o
             _write(runtime / tarball.stem / name, _member(archive, name))
         info = json.loads(_member(archive, "pyodide-lock.json"))["info"]
     own = [p for p in (site / _KERNEL_WHEELS).glob("*.whl") if "widgetsnb" not in p.name]
-    wheels = {path.name: path.read_bytes() for path in [*downloads["kernel"], *sorted(own)]}
+    wheels = {path.name: _slimmed(path) for path in [*downloads["kernel"], *sorted(own)]}
     wheels[course.wheel_name] = course.wheel
     packages = [_add_package(runtime, name, content) for name, content in wheels.items()]
     lock = {"info": info, "packages": {package["name"]: package for package in packages}}
@@ -30,6 +35,14 @@ def write_runtime(site: Path, course: Edition, downloads: Downloads, recorded: o
     _write(runtime / "plan.json", json.dumps(plan).encode())
     shutil.copyfile(STATIC / "start.js", runtime / "start.js")
     _write(site / "wheel" / course.wheel_name, course.wheel)  # a lasting address, for pip
+
+
+def _slimmed(wheel: Path) -> bytes:
+    with zipfile.ZipFile(wheel) as whole, zipfile.ZipFile(buffer := io.BytesIO(), "w") as slim:
+        for entry in whole.infolist():
+            if ".dist-info/" in entry.filename or not _UNUSED.search(entry.filename):
+                slim.writestr(entry, whole.read(entry))
+    return buffer.getvalue()
 
 
 def _add_package(runtime: Path, file_name: str, content: bytes) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 // The kernel's worker takes this module for Pyodide. It gives a Pyodide that holds the course.
 const here = (path) => new URL(path, import.meta.url).href;
+const CONFIG = { InteractiveShellApp: { extra_extensions: ["mha_core._web.kernel"] } };
 
 async function fetched(path, options) {
   const response = await fetch(here(path), options);
@@ -7,21 +8,43 @@ async function fetched(path, options) {
   return response;
 }
 
+// What bytecode.py has compiled at earlier starts. Without it, Python only starts more slowly.
+async function bytecodeStore(pyodideVersion) {
+  const cache = await globalThis.caches?.open(`mha-${pyodideVersion}`).catch(() => null);
+  return {
+    read: async (name) => (await cache?.match(here(name)))?.blob().catch(() => null),
+    keep(name, bytes) {
+      cache?.put(here(name), new Response(bytes.toJs())).catch(console.warn);
+    },
+  };
+}
+
 export async function loadPyodide(options) {
   const plan = await (await fetched("plan.json", { cache: "no-cache" })).json();
-  const recorded = fetched(plan.recorded).then((response) => response.text());
-  const real = await import(here(`${plan.pyodide}/pyodide.mjs`));
+  const store = await bytecodeStore(plan.pyodide);
+  const [real, recorded, stdlib, compiled] = await Promise.all([
+    import(here(`${plan.pyodide}/pyodide.mjs`)),
+    fetched(plan.recorded).then((response) => response.text()),
+    store.read("stdlib"),
+    store.read("packages"),
+  ]);
   const pyodide = await real.loadPyodide({
     ...options,
     indexURL: here(`${plan.pyodide}/`),
+    stdLibURL: stdlib ? URL.createObjectURL(stdlib) : here(`${plan.pyodide}/python_stdlib.zip`),
     lockFileContents: plan.lock,
     packageBaseUrl: here("./"),
     packages: Object.keys(plan.lock.packages),
     env: { IPYTHONDIR: "/ipython" },
   });
-  const config = { InteractiveShellApp: { extra_extensions: ["mha_core._web.kernel"] } };
+  const [zip, site] = pyodide.runPython(`
+import sys, sysconfig
+sys.dont_write_bytecode = False
+sys.path.append(sys.path.pop(sys.path.index("")))  # the browser's files are slow to search
+[sys.path[0], sysconfig.get_path("purelib")]`);
+  if (compiled) pyodide.unpackArchive(await compiled.arrayBuffer(), "zip", { extractDir: site });
+  pyodide.registerJsModule("mha_site", { recorded, stdlib: zip, site, keep: store.keep });
   pyodide.FS.mkdirTree("/ipython/profile_default");
-  pyodide.FS.writeFile("/ipython/profile_default/ipython_config.json", JSON.stringify(config));
-  pyodide.FS.writeFile("/recorded.json", await recorded);
+  pyodide.FS.writeFile("/ipython/profile_default/ipython_config.json", JSON.stringify(CONFIG));
   return pyodide;
 }
