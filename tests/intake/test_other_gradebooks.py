@@ -105,6 +105,7 @@ def test_a_brightspace_gradebook_needs_names(instructor):
 def test_the_points_in_a_heading():
     assert points_in("blackboard", "A [x] [Totaal aantal punten: 12,5 Score] |_47_1") == 12.5
     assert points_in("brightspace", "A Points Grade <Numeric MaxPoints:1000 Weight:5>") == 1000
+    assert points_in("brightspace", "A Points Grade <Numeric Max Points: 7.5>") == 7.5
     assert points_in("brightspace", "A") == 0
     with pytest.raises(InputError, match="thousands"):
         points_in("blackboard", "A [Total Pts: 1,000 Score] |47")
