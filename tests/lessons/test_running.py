@@ -233,7 +233,7 @@ def test_lesson_5s_own_scores_equal_the_recorded_ones():
 
 
 def test_the_induction_heads_matter_together_and_not_alone():
-    intact, _, worst_random, worst_one, all_five = column(run("05").values["losses"], "loss")
+    intact, _, worst_random, worst_one, all_five = run("05").values["losses"].values()
     assert intact == approx(0.2, abs=0.05)
     assert worst_one < 0.7
     assert all_five > max(5, 4 * worst_random)
