@@ -17,7 +17,11 @@ from pathlib import Path
 from typing import Any, Self
 
 # Slow imports, and the words that show a notebook may want them.
-_HEAVY = {"torch": re.compile("torch"), "matplotlib.pyplot": re.compile("matplotlib|plots|pylab")}
+_HEAVY = {
+    "torch": re.compile("torch"),
+    "torch._dynamo": re.compile(r"torch.*\boptim\b"),  # the first optimiser imports it
+    "matplotlib.pyplot": re.compile("matplotlib|pylab"),
+}
 # Only what Python needs in order to start; the grader's other variables may hold secrets.
 _INHERITED = (
     *("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "SYSTEMROOT"),
