@@ -12,16 +12,18 @@ from mha_grader._judging import run_test_cell
 from tests.support.notebooks import answer_cells, master, solutions
 
 KEYS = keyed_exercises(_keys, Session())
+GIVEN = ("imports", "torch_trials", "peak_trial")
 
 
 @cache
 def master_cells(assignment):
-    """The sources of the imports cell and the code answers, and those of the test cells."""
+    """The sources of the given functions and the code answers, and those of the test cells."""
     notebook = master(assignment)
     sources = {cell.id: cell.source for cell in notebook.cells}
     code = [name for name, cell in answer_cells(notebook).items() if cell.cell_type == "code"]
     answers = solutions(assignment)
-    cells = {"imports": sources["imports"]} | {name: answers[name] for name in code}
+    cells = {name: sources[name] for name in GIVEN if name in sources}
+    cells |= {name: answers[name] for name in code}
     return cells, {name: sources[f"test_{name}"] for name in code}
 
 

@@ -55,15 +55,15 @@ def test_a_wrong_answer_loses_points_once_with_its_own_diagnosis(answer):
     # A message that is the same in every course holds nothing secret.
     assert len({result.message for result in results}) == 1
 
-    # Only implement's answers, and the temperatures, build on earlier ones.
+    # Elsewhere than in implement, an answer builds at most on the two before it.
     names = list(master_cells(answer.assignment)[1])
     later = names[names.index(answer.loses) + 1 :]
-    for name in later if answer.assignment == "implement" else later[:1]:
+    for name in later if answer.assignment == "implement" else later[:2]:
         assert graded(answer.assignment, name, workspace).credit == 1, name
 
 
 def test_nearly_every_wrong_function_is_given_a_finding():
-    functions = [answer for answer in WRONG if answer.assignment == "implement"]
+    functions = [answer for answer in WRONG if answer.assignment != "selftest"]
     assert sum(bool(answer.mistakes) for answer in functions) >= 0.95 * len(functions)
 
 

@@ -9,10 +9,9 @@ from mha_grader._grading.running import Run
 from mha_grader._model.outcome import Outcome
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.limits import Limits
-from tests.support.notebooks import ASSIGNMENTS
 from tests.support.paths import REPOSITORY
 
-pytestmark = [pytest.mark.slow, pytest.mark.parametrize("assignment", ASSIGNMENTS)]
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("assignment", ["selftest", "implement"])]
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import nbformat
 
 from tests.support.paths import REPOSITORY
 
-ASSIGNMENTS = ("selftest", "implement")
+ASSIGNMENTS = ("selftest", "implement", "investigate")
 
 
 def master(assignment):

@@ -59,7 +59,7 @@ def _content(course: Course | None, verified_for: str | None) -> tuple[Files, li
     """The students' folder, and a line on where each part of it came from."""
     taught, account = lessons(), ["the lessons"]
     if not course or not course.assignments():
-        account.append(f"{' and '.join(MASTERS)}, without solutions, from mha-grade's own masters")
+        account.append(f"{', '.join(MASTERS)}, without solutions, from mha-grade's own masters")
         return taught | built_in_exercises(), account
     own = lessons(course.root / "lessons")
     if edited := [name for name in own if own[name] != taught.get(name)]:

@@ -1,4 +1,4 @@
-"""Make an nbgrader course with both assignments."""
+"""Make an nbgrader course with the built-in assignments."""
 
 from argparse import ArgumentParser
 from pathlib import Path
@@ -17,7 +17,7 @@ def run(folder: Path, personal: bool) -> None:
 
     init_course(folder, personal)
     print(
-        f"Made a course in {folder}, with {' and '.join(MASTERS)}"
+        f"Made a course in {folder}, with {', '.join(MASTERS)}"
         f"{', and personal numbers in selftest' if personal else ''}.\n"
         "  release/  holds the notebooks for students; source/ holds the solutions.\n"
         "Next, inside it: `mha-grade collect ASSIGNMENT DOWNLOAD.zip`, "

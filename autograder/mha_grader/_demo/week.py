@@ -23,7 +23,11 @@ from mha_grader._printing import QUIET, mark_command
 _DOWNLOAD = through_download, "a Blackboard download"
 _EXCHANGE = through_exchange, "nbgrader's exchange"
 # nbgrader has no exchange on Windows.
-_ROUTES = {"selftest": _DOWNLOAD, "implement": _DOWNLOAD if os.name == "nt" else _EXCHANGE}
+_ROUTES = {
+    "selftest": _DOWNLOAD,
+    "implement": _DOWNLOAD if os.name == "nt" else _EXCHANGE,
+    "investigate": _DOWNLOAD,
+}
 
 
 def play(folder: Path) -> None:

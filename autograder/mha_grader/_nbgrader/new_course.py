@@ -1,4 +1,4 @@
-"""`mha-grade init`: make an ordinary nbgrader course with both assignments."""
+"""`mha-grade init` and `add`: an ordinary nbgrader course, and the built-in assignments in it."""
 
 import logging
 import shutil
@@ -32,22 +32,41 @@ def init_course(folder: Path, personal: bool = False) -> Course:
     shutil.copyfile(Path(__file__).with_name("nbgrader_config.template"), folder / CONFIG_FILE)
     (folder / "exchange").mkdir()
     secret = course_secret(folder, warn=_LOG.debug)
-    put_scripts_on_path()
     for assignment, master in MASTERS.items():
-        course = Course.open(folder)
-        course.folder("source", assignment).mkdir(parents=True)
-        shutil.copyfile(master, course.notebook("source", assignment))
+        content = master.read_bytes()
         if personal and assignment == "selftest":
             notebook = personal_master(nbformat.read(master, as_version=4), secret)
-            nbformat.write(notebook, course.notebook("source", assignment))
-        course.coursedir.assignment_id = assignment
-        made = capture_log(GenerateAssignment(course.coursedir, config=course.config, log=_LOG))
-        if not made["success"]:
-            causes = [
-                line for line in made.get("log", made["error"]).splitlines() if "Error" in line
-            ]
-            raise InputError(
-                f"nbgrader could not generate {assignment}: {''.join(causes[-1:])} "
-                f"Check your own {CONFIG_FILE} files, delete {folder}, and run this again."
-            )
+            content = f"{nbformat.writes(notebook)}\n".encode()
+        _install(Course.open(folder), assignment, content, f"delete {folder}, and run this again")
     return Course.open(folder)
+
+
+def add_assignment(course: Course, assignment: str) -> None:
+    if assignment not in MASTERS:
+        raise InputError(
+            f"There is no built-in assignment {assignment!r}. Choose from {', '.join(MASTERS)}."
+        )
+    with course.lock():
+        for folder in (course.folder("source", assignment), course.folder("release", assignment)):
+            if folder.exists():
+                raise InputError(
+                    f"This course already has {folder}, so nothing was changed. For a fresh copy "
+                    f"of {assignment}, first move that folder out of the course."
+                )
+        _install(course, assignment, MASTERS[assignment].read_bytes(), "and run this again")
+
+
+def _install(course: Course, assignment: str, master: bytes, then: str) -> None:
+    """Put a master into source/, and release it as `nbgrader generate_assignment` does."""
+    put_scripts_on_path()
+    course.folder("source", assignment).mkdir(parents=True)
+    course.notebook("source", assignment).write_bytes(master)
+    course.coursedir.assignment_id = assignment
+    made = capture_log(GenerateAssignment(course.coursedir, config=course.config, log=_LOG))
+    if not made["success"]:
+        shutil.rmtree(course.folder("source", assignment))
+        causes = [line for line in made.get("log", made["error"]).splitlines() if "Error" in line]
+        raise InputError(
+            f"nbgrader could not generate {assignment}: {''.join(causes[-1:])} "
+            f"Check your own {CONFIG_FILE} files, {then}."
+        )

@@ -2,5 +2,6 @@
 
 from mha_core.checks._engine.keys import public_half
 from mha_core.checks._questions._shared import counting, inputs, options, sections
+from mha_core.checks._questions._shared.building import BuiltOn
 
-__all__ = ["counting", "inputs", "options", "public_half", "sections"]
+__all__ = ["BuiltOn", "counting", "inputs", "options", "public_half", "sections"]

@@ -1,0 +1,32 @@
+"""The secret cases of attention in blocks, and of measuring memory."""
+
+from typing import Any
+
+from numpy.random import Generator
+
+from mha_core._interface.checks import Exercise
+from mha_core._interface.questions import inputs, public_half
+from mha_core.checks import Case
+
+public = public_half(__name__)
+
+
+def _blocks(rng: Generator) -> list[Case]:
+    return [
+        public.blocks_case(rng, public.EQUAL, 5, 6, 3, 4, 4, 4, 4),
+        public.blocks_case(rng, public.UNEQUAL, 6, 5, 2, 3, 7, 1, 2),
+        public.blocks_case(rng, inputs.LARGE, 4, 5, 3, 3, 2, 3, 2),
+    ]
+
+
+def _peaks(rng: Generator) -> list[Case]:
+    return [
+        public.peak_case(int(rng.integers(low, low + 10**6))) for low in (15 * 10**6, 8 * 10**6)
+    ]
+
+
+def keys(sizes: Any) -> dict[str, Exercise]:
+    return {
+        "attend_block": public.ATTEND_BLOCK.with_inputs(_blocks),
+        "peak_bytes": public.PEAK_BYTES.with_inputs(_peaks),
+    }

@@ -1,0 +1,301 @@
+"""The counts of one step of a layer, and the search for the most heads."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from math import inf
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator, default_rng
+
+from mha_core._interface.checks import Exercise, Workspace
+from mha_core._interface.questions import BuiltOn, sections
+from mha_core.checks import Case, Mistake, Slip, function
+
+PLAIN = "an empty cache, and h_kv = h"
+SHARED = "shared key/value heads"
+CACHED = "tokens in the cache"
+LONG = "many new tokens, so that the weights take most"
+SHORT = "few new tokens, so that the cache takes most"
+
+MULTIPLY_ADDS = Mistake(
+    "flops_halved",
+    "A multiply and an add are counted as one",
+    "They are two FLOPs, so a product of an m × n and an n × p matrix takes 2mnp.",
+    sections.FLOPS,
+)
+PRODUCT_MISSING = Mistake(
+    "flops_product_missing",
+    "One of the six products is left out",
+    "There are four projections, then the logits, and then the mixing of the values.",
+    sections.FLOPS,
+)
+HEAD_WIDTH = Mistake(
+    "flops_head_width",
+    "The heads are miscounted",
+    "There are h query heads, shared keys or not, and each one's products run over its own d_h "
+    "features.",
+    sections.FLOPS,
+    "Budget",
+)
+NOT_SHARED = Mistake(
+    "budget_not_shared",
+    "Keys and values are counted for all h heads",
+    "There are only h_kv key heads and h_kv value heads, each d_h wide.",
+    sections.SHARING,
+    "Budget",
+)
+NEW_ONLY = Mistake(
+    "budget_new_only",
+    "The cached tokens are left out",
+    "They are not projected again, but they stay in the cache, and every new query is compared "
+    "with their keys.",
+    sections.CACHE,
+)
+CACHED_ONLY = Mistake(
+    "budget_cached_only",
+    "The new tokens are left out of the cache",
+    "The step adds their keys and values to those that were there.",
+    sections.CACHE,
+)
+REDONE = Mistake(
+    "budget_redone",
+    "Work is counted again for the cached tokens",
+    "Only the T new tokens are projected, and only they have queries. The cache saves the rest.",
+    sections.CACHE,
+)
+NUMBERS = Mistake(
+    "budget_numbers",
+    "Numbers are counted, or bytes of another size",
+    "Every number here takes 2 bytes.",
+    sections.MEMORY,
+)
+KEYS_ONLY = Mistake(
+    "budget_keys_only",
+    "The cache is half its size",
+    "Each token leaves a key and a value, and each of their numbers takes 2 bytes.",
+    sections.CACHE,
+)
+MAPS = Mistake(
+    "budget_maps",
+    "The attention weights are not counted for every query head",
+    "Each of the h query heads has weights of its own, even where heads share their keys.",
+    sections.MEMORY,
+    "Budget",
+)
+NOT_A_DIVISOR = Mistake(
+    "most_not_a_divisor",
+    "The h that is returned cannot be built",
+    "h must divide d, and h_kv must divide h.",
+    sections.SHARING,
+)
+POWERS_OF_TWO = Mistake(
+    "most_doubling",
+    "Some numbers of heads are never tried",
+    "Doubling skips them: with d = 768 and h_kv = 2, h can also be 6 or 12.",
+)
+STRICT = Mistake(
+    "most_strict", "An exact fit is refused", "A step that takes exactly `memory` bytes fits."
+)
+STOPS_EARLY = Mistake(
+    "most_stops_early",
+    "The search stops at the first h that does not fit",
+    "With h_kv fixed, more heads are narrower, and so the cache shrinks. A larger h can fit where "
+    "a smaller one does not.",
+    sections.SHARING,
+    "Budget",
+)
+ONE_PART = Mistake(
+    "most_one_part",
+    "Only one of the two is held to the memory",
+    "The attention weights and the cache must fit together.",
+    sections.MEMORY,
+)
+FEWEST = Mistake(
+    "most_fewest", "The smallest h that fits is returned", "The question asks for the largest."
+)
+
+
+def step_flops(d: int, h: int, h_kv: int, T: int, n: int, **slipped: Any) -> float:
+    def count(name: str, right: int) -> Any:
+        return slipped[name](d=d, h=h, h_kv=h_kv, T=T, n=n) if name in slipped else right
+
+    columns = count("square", 2) * d + 2 * count("kv_heads", h_kv) * (d // h)
+    pairs = count("queries", T) * count("keys", n + T)
+    attending = count("products", 2) * pairs * count("width", d)
+    return count("each", 2) * (count("projected", T) * d * columns + attending)
+
+
+def step_bytes(d: int, h: int, h_kv: int, T: int, n: int, **slipped: Any) -> tuple[int, int]:
+    def count(name: str, right: int) -> Any:
+        return slipped[name](d=d, h=h, h_kv=h_kv, T=T, n=n) if name in slipped else right
+
+    weights = count("maps", h) * count("queries", T) * count("keys", n + T)
+    cache = count("kinds", 2) * count("kept", n + T) * count("kv_heads", h_kv) * (d // h)
+    return count("each", 2) * weights, count("each", 2) * cache
+
+
+def _buildable(d: int, h_kv: int) -> list[int]:
+    return [h for h in range(h_kv, d + 1, h_kv) if d % h == 0]
+
+
+def most_heads(
+    d: int,
+    h_kv: int,
+    T: int,
+    n: int,
+    memory: int,
+    tried: Callable[[int, int], Iterable[int]] = _buildable,
+    total: Callable[[tuple[int, int]], int] = sum,
+    choose: Callable[..., int] = max,
+    stops: bool = False,
+) -> int:
+    fitting = []
+    for h in tried(d, h_kv):
+        if total(step_bytes(d, h, h_kv, T, n)) <= memory:
+            fitting.append(h)
+        elif stops:
+            break
+    return choose(fitting, default=0)
+
+
+def _sizes(rng: Generator) -> list[Case]:
+    def case(group: str, h: int, h_kv: int, cached: bool = False) -> Case:
+        d_h, T, n = (int(rng.integers(*span)) for span in ((3, 9), (20, 60), (100, 900)))
+        return Case(group, (16 * d_h * h, h, h_kv, T, n * cached), tolerance=0)
+
+    return [
+        *(case(PLAIN, h, h) for h in (3, 8)),
+        *(case(SHARED, h, h_kv) for h, h_kv in ((12, 4), (10, 2))),
+        *(case(CACHED, h, h_kv, cached=True) for h, h_kv in ((6, 6), (20, 4))),
+    ]
+
+
+def _memories(rng: Generator, cost: Callable[..., Any] = step_bytes) -> list[Case]:
+    """A step's bytes are n + T times a function of the rest, so n changes no verdict."""
+
+    def case(group: str, d: int, h_kv: int, T: int, h: int, spare: int) -> Case:
+        n = int(rng.integers(100, 900))
+        memory = int(sum(cost(d, h, h_kv, T, n))) + spare
+        return Case(group, (d, h_kv, T, n, memory), tolerance=0)
+
+    return [
+        case(LONG, 768, 2, 64, h=24, spare=1),
+        case(LONG, 768, 2, 64, h=32, spare=-1),
+        case(LONG, 960, 4, 50, h=40, spare=-1),
+        case(LONG, 512, 4, 40, h=32, spare=0),
+        case(SHORT, 768, 4, 2, h=96, spare=1),
+        case(SHORT, 1024, 8, 3, h=256, spare=-1),
+        case(SHORT, 512, 2, 2, h=32, spare=-1),
+    ]
+
+
+def _follows(name: str, workspace: Workspace, rng: Generator) -> bool:
+    """Whether the search is right for the student's own counts, if those are positive."""
+
+    def own(*sizes: int) -> tuple[float, float]:
+        counts = workspace.call("step_bytes", sizes).value
+        weights, cache = map(float, counts.values() if isinstance(counts, dict) else counts)
+        if not 0 < weights + cache < inf:
+            raise ValueError
+        return weights, cache
+
+    try:
+        cases = [case.args for case in _memories(rng, own)]
+        for d, h_kv, T, n, memory in [*cases, (*cases[0][:-1], 0)]:
+            fitting = (h for h in _buildable(d, h_kv) if sum(own(d, h, h_kv, T, n)) <= memory)
+            found = workspace.call(name, (d, h_kv, T, n, memory)).value
+            if not np.array_equal(found, max(fitting, default=0)):
+                return False
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return True
+
+
+def _slip(mistake: Mistake, **counts: Any) -> Slip:
+    """Each count is a number, the name of a size, or a function of the sizes."""
+
+    def of_sizes(count: Any) -> Any:
+        return count if callable(count) else lambda **sizes: sizes.get(count, count)
+
+    return Slip(mistake, **{k: of_sizes(n) for k, n in counts.items()})
+
+
+def _all(T: int, n: int, **_: int) -> int:
+    return n + T
+
+
+def _examples(draw: Callable[[Generator], list[Case]]) -> Callable[[], list[Case]]:
+    return lambda: draw(default_rng(12))
+
+
+_counting = partial(function, inputs=_sizes, examples=_examples(_sizes), slip_credit=0.5)
+FLOPS = _counting(
+    step_flops,
+    slips={
+        PLAIN: [
+            _slip(MULTIPLY_ADDS, each=1),
+            _slip(PRODUCT_MISSING, square=1),
+            _slip(PRODUCT_MISSING, products=1),
+            _slip(HEAD_WIDTH, width=lambda d, h, **_: d // h),
+            _slip(HEAD_WIDTH, width=lambda d, h, **_: d * h),
+        ],
+        SHARED: [
+            _slip(NOT_SHARED, kv_heads="h"),
+            _slip(HEAD_WIDTH, width=lambda d, h, h_kv, **_: d // h * h_kv),
+        ],
+        CACHED: [
+            _slip(NEW_ONLY, keys="T"),
+            _slip(REDONE, projected=_all),
+            _slip(REDONE, queries=_all),
+            _slip(REDONE, projected=_all, queries=_all),
+        ],
+    },
+)
+BYTES = _counting(
+    step_bytes,
+    returns=("weights", "cache"),
+    slips={
+        PLAIN: [
+            _slip(NUMBERS, each=1),
+            _slip(NUMBERS, each=4),
+            _slip(KEYS_ONLY, kinds=1),
+            _slip(MAPS, maps=1),
+            _slip(CACHED_ONLY, kept="n"),
+        ],
+        SHARED: [_slip(NOT_SHARED, kv_heads="h"), _slip(MAPS, maps="h_kv")],
+        CACHED: [
+            _slip(NEW_ONLY, keys="T"),
+            _slip(NEW_ONLY, kept="T"),
+            _slip(NEW_ONLY, keys="T", kept="T"),
+            _slip(REDONE, queries=_all),
+        ],
+    },
+)
+HEADS = function(
+    most_heads,
+    _memories,
+    examples=_examples(_memories),
+    slips={
+        LONG: [
+            Slip(NOT_A_DIVISOR, tried=lambda d, h_kv: range(h_kv, d + 1, h_kv)),
+            Slip(NOT_A_DIVISOR, tried=lambda d, h_kv: _buildable(d, 1)),
+            Slip(NOT_A_DIVISOR, tried=lambda d, h_kv: range(1, d + 1)),
+            Slip(POWERS_OF_TWO, tried=lambda d, h_kv: [h_kv << n for n in range(7)]),
+            Slip(STRICT, total=lambda parts: sum(parts) + 1),
+            Slip(ONE_PART, total=lambda parts: parts[0]),
+            Slip(ONE_PART, total=lambda parts: parts[1], fundamental=True),
+            Slip(FEWEST, choose=min, fundamental=True),
+        ],
+        SHORT: [Slip(STOPS_EARLY, stops=True)],
+    },
+    slip_credit=0.5,
+)
+
+
+def keys(sizes: Any) -> dict[str, Exercise]:
+    return {
+        "step_flops": FLOPS,
+        "step_bytes": BYTES,
+        "most_heads": BuiltOn(HEADS, {"step_bytes": BYTES}, _follows),
+    }

@@ -1,0 +1,30 @@
+"""The secret cases of the torch module and of the training loop."""
+
+from typing import Any
+
+from numpy.random import Generator
+
+from mha_core._interface.checks import Exercise
+from mha_core._interface.questions import public_half
+from mha_core.checks import Case
+
+public = public_half(__name__)
+
+
+def _layers(rng: Generator) -> list[Case]:
+    return [
+        public.layer_case(rng, public.FULL, [6, 6], T=6, d=15, h=3),
+        public.layer_case(rng, public.PADDED, [4, 7, 2, 5], T=7, d=15, h=3),
+        public.layer_case(rng, public.PADDED, [3, 5], T=5, d=16, h=2),
+    ]
+
+
+def _trainings(rng: Generator) -> list[Case]:
+    return [public.training_case(rng, 5, 4, 0.08), public.training_case(rng, 7, 6, 0.15)]
+
+
+def keys(sizes: Any) -> dict[str, Exercise]:
+    return {
+        "make_layer": public.MAKE_LAYER.with_inputs(_layers),
+        "train_layer": public.TRAIN_LAYER.with_inputs(_trainings),
+    }

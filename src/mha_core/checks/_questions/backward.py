@@ -1,0 +1,57 @@
+"""`investigate`, step 2: the backward pass of the softmax, and of attention."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from mha_core._validation import Array
+from mha_core.checks import Mistake
+from mha_core.checks._engine.exercise import Exercise
+from mha_core.checks._engine.functions.evidence import Evidence, Finding
+from mha_core.checks._engine.question import Question
+from mha_core.checks._engine.replies import agree
+from mha_core.checks._questions._shared.recorded import recorded
+
+RECORDED = ("softmax_backward", "attention_backward")
+SOME_GRADIENTS = Mistake(
+    "grad_some_wrong",
+    "Only some of the three gradients are right",
+    "Work back from the output one operation at a time, and look at the steps that only the wrong "
+    "ones pass through.",
+)
+_STEP = 1e-20
+
+
+def _by_nudging(a: Array, grad_a: Array) -> Array:
+    """Stands in for a wrong `softmax_backward`. It takes each logit's slope by a complex step."""
+    powers = a[..., None, :] * np.exp(1j * _STEP * np.eye(a.shape[-1]))
+    loss = (powers * grad_a[..., None, :]).sum(axis=-1) / powers.sum(axis=-1)
+    return np.asarray(loss.imag / _STEP)
+
+
+def which_gradients(evidence: Evidence) -> Finding | None:
+    names = ("grad_q", "grad_k", "grad_v")
+    wrong = [
+        f"`{name}`"
+        for n, name in enumerate(names)
+        if not all(agree(got[n], right[n], case.tolerance) for case, got, right in evidence.results)
+    ]
+    if 0 < len(wrong) < len(names):
+        return Finding(SOME_GRADIENTS, f"Not right: {' and '.join(wrong)}.", complete=True)
+    return None
+
+
+@cache
+def _exercises(sizes: Any) -> dict[str, Exercise]:
+    softmax = replace(recorded("softmax_backward"), stand_in=_by_nudging)
+    attention = replace(
+        recorded("attention_backward"),
+        helpers={"softmax_backward": softmax},
+        probes=[which_gradients],
+    )
+    return {"softmax_backward": softmax, "attention_backward": attention}
+
+
+QUESTION = Question(name="investigate 2", exercises=_exercises)

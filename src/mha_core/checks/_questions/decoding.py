@@ -1,0 +1,137 @@
+"""`investigate`, step 4: a step of decoding with a cache, held to the full causal pass."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator, default_rng
+
+import mha_core
+from mha_core._validation import Array
+from mha_core.checks import Case, Mistake
+from mha_core.checks._engine.functions.mistakes import NOT_FINITE
+from mha_core.checks._engine.question import Question
+from mha_core.checks._engine.replies import agree
+from mha_core.checks._questions._shared import inputs, sections
+from mha_core.checks._questions._shared import mistakes as known
+from mha_core.checks._questions._shared.examined import (
+    SLIP_CREDIT,
+    Call,
+    Examination,
+    Fault,
+    array,
+    explained,
+    items,
+)
+from mha_core.checks._questions.attention import ATTENTION
+
+PROMPT = "a prompt, with an empty cache"
+ONE_TOKEN = "one new token"
+SEVERAL = "several new tokens after cached ones"
+STALE = Mistake(
+    "cache_stale",
+    "Slots that are not in use are read",
+    "Beyond the new tokens, the cache still holds another text's keys and values.",
+    sections.CACHE,
+)
+MASK_FROM_ZERO = Mistake(
+    "cache_mask_from_zero",
+    "The mask takes the first new token for token 0",
+    "Row 0 of your logits belongs to the token at position n, which may see every cached token. "
+    "The logits are not square, so the diagonal does not start in the corner.",
+    sections.CACHE,
+)
+NO_MASK = Mistake(
+    "cache_no_mask",
+    "New tokens see the new tokens after them",
+    "One token alone needs no mask, since all of the cache is its past. Several at once do.",
+    sections.MASKS,
+)
+NOT_ITSELF = Mistake(
+    "cache_not_itself",
+    "A new token does not see itself",
+    "In the full pass, each token attends to its own key as well as to the earlier ones.",
+    sections.MASKS,
+)
+UNREAD = Mistake(
+    "cache_unread",
+    "The cached tokens are not read",
+    "Your new tokens attend only to each other, as if the text began with them.",
+    sections.CACHE,
+)
+NOT_STORED = Mistake(
+    "cache_not_stored",
+    "The cache that is returned does not hold the text so far",
+    "The next step reads it. It needs the n tokens that were there, and after them each new "
+    "token's projected key and value.",
+    sections.CACHE,
+)
+_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Step(Case):
+    text: Array  # the cached tokens, the new ones, and those that the unused slots were made from
+
+
+def step_case(rng: Generator, group: str, n: int, T: int, slots: int, d: int, h: int) -> Case:
+    text, weights = inputs.normal(rng, slots, d), inputs.weights(rng, d, d, d, d, d)
+    before, (w_q, w_k, w_v, w_o) = text.copy(), weights
+    before[n : n + T] = inputs.normal(rng, T, d)
+    held = mha_core.trace(before, w_q, w_k, w_v, w_o, h)
+    return _Step(group, (text[n : n + T], held.k.copy(), held.v.copy(), n, *weights, h), text=text)
+
+
+@cache
+def _examples() -> list[Case]:
+    rng = default_rng(8)
+    return [
+        step_case(rng, PROMPT, n=0, T=3, slots=5, d=8, h=2),
+        step_case(rng, ONE_TOKEN, n=3, T=1, slots=6, d=8, h=2),
+        step_case(rng, SEVERAL, n=4, T=2, slots=7, d=15, h=3),
+        step_case(rng, SEVERAL, n=2, T=4, slots=6, d=6, h=2),
+    ]
+
+
+def _theories(case: _Step) -> Iterator[tuple[Mistake, Array]]:
+    x, _, _, n, w_q, w_k, w_v, w_o, h = case.args
+    new, key = n + np.arange(len(x))[:, None], np.arange(len(case.text))
+
+    def reading(seen: Array, w_q: Array = w_q, w_o: Any = w_o) -> Array:
+        return mha_core.mha(x, w_q, w_k, w_v, w_o, h, context=case.text, mask=seen)
+
+    yield STALE, reading(key >= 0)
+    yield STALE, reading((key <= new) | (key > new.max()))
+    yield STALE, reading(key <= new - new.max() + key.max())
+    yield MASK_FROM_ZERO, reading(key <= new - n)
+    yield NO_MASK, reading(key <= new.max())
+    yield NOT_ITSELF, reading(key < new)
+    yield NOT_ITSELF, reading(key < n)
+    yield UNREAD, reading((key >= n) & (key <= new))
+    yield known.UNSCALED, reading(key <= new, w_q=w_q * np.sqrt(len(w_q) // h))
+    yield known.SCALE_D, reading(key <= new, w_q=w_q / np.sqrt(h))
+    yield known.NO_OUTPUT_MATRIX, reading(key <= new, w_o=np.eye(len(w_o)))
+
+
+def _examine(call: Call, case: _Step) -> None:
+    x, before, _, n, w_q, w_k, w_v, w_o, h = case.args
+    out, keys, values = items(call(*case.args), "out", "keys", "values")
+    used, sizes = n + len(x), f"With n = {n} and T = {len(x)}"
+    full = mha_core.trace(case.text[:used], w_q, w_k, w_v, w_o, h, causal=True)
+    out = array(out, "`out`", x.shape)
+    if not np.isfinite(out).all():
+        # With nothing before it, a token that does not see itself has no key at all.
+        raise Fault(f"{sizes}, `out` is not finite.", NOT_FINITE, *[NOT_ITSELF] * (n == 0))
+    if not agree(out, full.output[n:], _TOLERANCE):
+        detail = f"{sizes}, `out` differs from the full causal pass, from its row {n} on."
+        raise explained(detail, out, _theories(case), _TOLERANCE, [UNREAD])
+    for name, given, right in (("keys", keys, full.k), ("values", values, full.v)):
+        if not agree(array(given, f"`{name}`", before.shape)[:, :used], right, _TOLERANCE):
+            detail = f"{sizes}, `out` is right, but the first {used} slots of `{name}` are not."
+            raise Fault(detail, NOT_STORED, credit=SLIP_CREDIT)
+
+
+DECODE_STEP = Examination(examine=_examine, examples=_examples, allowed=ATTENTION.allowed).exercise
+QUESTION = Question(name="investigate 4", exercises=lambda sizes: {"decode_step": DECODE_STEP})

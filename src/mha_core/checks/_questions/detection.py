@@ -1,0 +1,121 @@
+"""`investigate`, step 6: a detector, an ablation, and the heads that they find together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator, default_rng
+
+from mha_core._validation import Array
+from mha_core.checks import Case, Mistake
+from mha_core.checks._engine.exercise import Exercise
+from mha_core.checks._engine.question import Question
+from mha_core.checks._engine.workspace import libraries
+from mha_core.checks._questions._shared import sections
+from mha_core.checks._questions._shared.building import BuiltOn
+from mha_core.checks._questions._shared.examined import Call, Examination, Fault, array
+from mha_core.checks._questions._shared.recorded import recorded
+from mha_core.investigation._small_model import MYSTERY, mystery_model
+
+RECORDED = ("hit_rates", "ablation_losses")
+ALLOWED = libraries.HARMLESS | {libraries.SOFTMAX}
+ALLOWED |= libraries.calls(["run_model", "stream_blocks", "softmax"])
+GROUPS = {"previous": "the previous-token head", "induction": "the induction head"}
+PATTERN_ONLY = Mistake(
+    "heads_pattern_only",
+    "The head shows the pattern, but the model does not need it",
+    "Attention says where a head looks, and not whether anything uses what it writes. Several "
+    "heads have the same hit rate, so only the ablation can choose between them.",
+    sections.ABLATION,
+    "HeadBrowser",
+)
+LOSS_ONLY = Mistake(
+    "heads_loss_only",
+    "The model needs the head, but it does not show the pattern",
+    "An ablation says that a head matters, and not what it does. Choose among those with the "
+    "pattern.",
+    sections.FINDING,
+    "HeadBrowser",
+)
+OTHER_ROLE = Mistake(
+    "heads_other_role",
+    "The head has the other role",
+    "Return the previous-token head first, and the induction head second.",
+    sections.FINDING,
+)
+FIXED = Mistake(
+    "heads_fixed",
+    "The answer does not follow the model",
+    "With the heads of each layer in the opposite order, you return the same two. They must be "
+    "found from the arguments.",
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Shuffled(Case):
+    roles: Array  # (layers, h)
+
+
+def _reordered(model: Array, orders: Array) -> Array:
+    """The same model, with head `orders[layer, n]` as head n."""
+    layers, _, d, _ = model.shape
+    features = np.arange(d).reshape(orders.shape[-1], -1)[orders].reshape(layers, d)
+    return np.stack(
+        [[*w[:3][..., order], w[3][order]] for w, order in zip(model, features, strict=True)]
+    )
+
+
+def both_orders(case: Any) -> Iterator[tuple[tuple[Any, ...], Array]]:
+    """The arguments and the roles, and the same with the heads reversed, so that no tie helps."""
+    model, tokens, h = case.args
+    yield case.args, case.roles
+    backwards = np.tile(np.arange(h)[::-1], (len(model), 1))
+    yield (_reordered(model, backwards), tokens, h), case.roles[:, ::-1]
+
+
+def shuffled_cases(rng: Generator) -> list[Case]:
+    with np.load(MYSTERY, allow_pickle=False) as file:
+        roles = file["roles"]
+    layers, h = roles.shape
+    cases: list[Case] = []
+    for group in GROUPS.values():
+        orders, r = np.argsort(rng.random((layers, h))), 1 + rng.permutation(7)
+        args = _reordered(mystery_model(), orders), np.concatenate([[0], r, r]), h
+        cases.append(_Shuffled(group, args, roles=np.take_along_axis(roles, orders, -1)))
+    return cases
+
+
+@cache
+def _examples() -> list[Case]:
+    return shuffled_cases(default_rng(10))
+
+
+def _examine(call: Call, case: _Shuffled) -> None:
+    which = list(GROUPS.values()).index(case.group)
+    wanted = list(GROUPS)[which]
+    tries = [(array(call(*args), "The result", (2, 2)), roles) for args, roles in both_orders(case)]
+    if np.array_equal(tries[0][0], tries[1][0]):
+        raise Fault("It was also tried with the heads reversed.", FIXED)
+    for number, (found, roles) in enumerate(tries):
+        by_head = dict(zip(np.ndindex(roles.shape), roles.flat, strict=True))
+        role = by_head.get(tuple(found[which].tolist()))
+        if role is None:
+            raise Fault("The result names a layer or a head that the model does not have.")
+        if role != wanted:
+            fits = {f"looks like {wanted}": [PATTERN_ONLY], "cancels": [LOSS_ONLY]}
+            fits |= {other: [OTHER_ROLE] for other in GROUPS}
+            when = "With the heads of each layer reversed, it" if number else "It"
+            raise Fault(f"{when} names another head.", *fits.get(role, ()))
+
+
+FIND_HEADS = Examination(examine=_examine, examples=_examples, allowed=ALLOWED).exercise
+
+
+def _exercises(sizes: Any) -> dict[str, Exercise]:
+    helpers: dict[str, Exercise] = {name: recorded(name) for name in RECORDED}
+    return helpers | {"find_heads": BuiltOn(FIND_HEADS, helpers)}
+
+
+QUESTION = Question(name="investigate 6", exercises=_exercises)

@@ -1,0 +1,276 @@
+"""`investigate`, step 3: a torch module with a padding mask, and a training loop.
+
+Both are judged without torch: the module against nudges of the NumPy layer, and the loop against
+Adam's arithmetic on a model whose gradient is plain.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from math import sqrt
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator, default_rng
+
+from mha_core._validation import Array
+from mha_core.checks import Case, Mistake
+from mha_core.checks._engine.functions.mistakes import NOT_FINITE
+from mha_core.checks._engine.question import Question
+from mha_core.checks._engine.replies import agree, as_array
+from mha_core.checks._questions._shared import inputs, sections, slips
+from mha_core.checks._questions._shared.examined import (
+    SLIP_CREDIT,
+    Call,
+    Examination,
+    Fault,
+    array,
+    explained,
+    items,
+)
+from mha_core.checks._questions._shared.steps import Masking, Steps, hide
+from mha_core.checks._questions.mha import MHA
+
+FULL, PADDED = "no padding", "sequences of different lengths"
+PARAMETERS = Mistake(
+    "module_parameters",
+    "The module's parameters are not the four that were asked for",
+    "torch finds a sub-module only if it is an attribute of `self`, set in `__init__`. Check their "
+    "names and sizes, and that they have no bias.",
+)
+PADDING_READ = Mistake(
+    "padding_read",
+    "Real tokens read the padding",
+    "Your output is that of a layer with no mask on its keys. Hiding a padded token's row does not "
+    "stop the others from reading it: a key is a column of the logits.",
+    sections.PADDING,
+)
+PADDING_INVERTED = Mistake(
+    "padding_inverted",
+    "The mask hides the real tokens",
+    "`masked_fill` writes where its mask is True, but `scaled_dot_product_attention` hides where "
+    "its mask is False.",
+    sections.PADDING,
+)
+PADDING_OFF_BY_ONE = Mistake(
+    "padding_off_by_one",
+    "The mask is off by one",
+    "With a length of 3, the real tokens are 0, 1 and 2.",
+    sections.PADDING,
+)
+PADDING_ZEROED = Mistake(
+    "padding_zeroed",
+    "Padding still takes a share of the weight",
+    "You set something to 0: the padding's tokens, logits or weights. A logit of 0 still counts in "
+    "the softmax's sum, and so does one whose weight is zeroed afterwards.",
+    sections.PADDING,
+)
+PADDING_SHARED = Mistake(
+    "padding_shared",
+    "One length is used for the whole batch",
+    "Each sequence has its own length, so the mask needs a batch axis.",
+    sections.PADDING,
+)
+NO_GRADIENT = Mistake(
+    "gradient_cut",
+    "The gradient does not reach every matrix",
+    "The output is right, but the layer cannot learn. `.detach()`, `.data`, `torch.no_grad()`, "
+    "`torch.tensor(...)` and a trip through NumPy all cut the path back to a parameter.",
+)
+NAN_GRADIENT = Mistake(
+    "gradient_nan",
+    "The gradient is NaN",
+    "A row whose logits are all −inf has NaN weights, and they spread to every gradient even if "
+    "that row is never used. Let a padded token's query see the real keys too.",
+    sections.PADDING,
+)
+
+NOT_CLEARED = Mistake(
+    "loop_not_cleared",
+    "Gradients pile up from step to step",
+    "`backward()` adds to each parameter's `.grad`, so it must be cleared for every batch.",
+    sections.AUTOGRAD,
+)
+NO_UPDATE = Mistake(
+    "loop_no_update",
+    "The parameters never change",
+    "The optimiser's step needs the gradient of this batch: after `backward()`, and before it is "
+    "cleared.",
+)
+FORGETFUL = Mistake(
+    "loop_new_optimiser",
+    "Each step has a new optimiser",
+    "Adam keeps running averages of the gradients, and a new one has forgotten them.",
+)
+DEFAULT_RATE = Mistake(
+    "loop_default_rate",
+    "`learning_rate` is not used",
+    "Your steps are those of Adam's default rate, 0.001.",
+)
+OTHER_OPTIMISER = Mistake(
+    "loop_sgd",
+    "The steps are plain gradient descent",
+    "The question asks for Adam, whose steps have about the same size for every parameter.",
+)
+SUMMED = Mistake(
+    "loop_summed",
+    "The squared errors are summed",
+    "The loss is their mean, over the batch and over the 16 features.",
+)
+LAST_TOKEN = Mistake(
+    "loop_last_token",
+    "The loss is taken at the last token",
+    "Here token 0 asks, since the last one may be padding.",
+)
+
+_NAMES = ("q", "k", "v", "out")
+_TOLERANCE, _LOOP_TOLERANCE = 2e-3, 2e-4
+_NUDGE = 1e-5
+
+
+def layer_case(rng: Generator, group: str, lengths: list[int], T: int, d: int, h: int) -> Case:
+    x, grad_out = rng.normal(size=(2, len(lengths), T, d)).round(1)
+    real = np.arange(T) < np.array(lengths)[:, None]
+    weights = np.stack(inputs.weights(rng, d, d, d, d, d))
+    return Case(group, (x, np.array(lengths), h, weights, grad_out * real[..., None]))
+
+
+@cache
+def _layer_examples() -> list[Case]:
+    rng = default_rng(6)
+    return [
+        layer_case(rng, FULL, [5, 5, 5], T=5, d=12, h=2),
+        layer_case(rng, PADDED, [3, 5, 2], T=5, d=12, h=2),
+        layer_case(rng, PADDED, [4, 1, 6, 3], T=6, d=8, h=4),
+    ]
+
+
+def _examine_layer(call: Call, case: Case) -> None:
+    x, lengths, h, weights, grad_out = case.args
+    try:
+        output, gradients = items(call(*case.args), "output", "gradients")
+    except Fault as fault:
+        if "state_dict" in fault.detail:
+            raise Fault(fault.detail, PARAMETERS, malformed=True) from None
+        raise
+    position = np.arange(x.shape[1])
+    real = position < lengths[:, None]
+
+    def layer(weights: Any = weights, seen: Array = real, x: Array = x, **steps: Any) -> Array:
+        """The real tokens' outputs, if the keys in `seen` are read."""
+        steps = {"mask": lambda m: m.softmax(hide(m, seen[:, None, None]))} | steps
+        return np.asarray(Steps(**steps).layer(x, weights, h, h, False)[real])
+
+    def theories() -> Iterator[tuple[Mistake, Array]]:
+        def late(m: Masking) -> Array:
+            return np.asarray(m.softmax(m.scores) * real[:, None, None])
+
+        everything = np.ones_like(real)
+        yield PADDING_READ, layer(seen=everything)
+        for shift in (1, -1):
+            yield PADDING_OFF_BY_ONE, layer(seen=position < lengths[:, None] + shift)
+        yield PADDING_ZEROED, layer(mask=late)
+        yield PADDING_ZEROED, layer(mask=lambda m: m.softmax(m.scores * real[:, None, None]))
+        yield PADDING_ZEROED, layer(seen=everything, x=x * real[..., None])
+        for length in (lengths[0], lengths.min()):
+            yield PADDING_SHARED, layer(seen=everything & (position < length))
+        for slip in slips.LAYER[inputs.SINGLE]:
+            if len(slip.mistakes) == 1 and not slip.steps.keys() & {"mask", "project"}:
+                with suppress(ValueError):  # with this mask, that slip would have raised
+                    yield slip.mistakes[0], layer(**slip.steps)
+
+    actual = array(output, "The output", x.shape)[real]
+    detail = f"With lengths {lengths.tolist()} of {x.shape[1]}, the real tokens' outputs"
+    if not agree(actual, layer(), _TOLERANCE):
+        # Where nothing is padding, an inverted mask leaves no key, so any result may come.
+        some = np.repeat(lengths < x.shape[1], lengths)
+        if some.any() and agree(actual[some], layer(seen=~real)[some], _TOLERANCE):
+            raise Fault(f"{detail} come from the padding alone.", PADDING_INVERTED)
+        if not np.isfinite(actual).all():
+            raise Fault(
+                f"{detail} are not finite.", NOT_FINITE, *[PADDING_INVERTED] * (not some.any())
+            )
+        raise explained(f"{detail} are wrong.", actual, theories(), _TOLERANCE, [PADDING_READ])
+    _examine_gradients(gradients, weights, lambda w: float((layer(w) * grad_out[real]).sum()))
+
+
+def _examine_gradients(gradients: Any, weights: Array, loss: Callable[[Array], float]) -> None:
+    for n, name in enumerate(_NAMES):
+        stored = as_array(gradients.get(f"{name}.weight") if isinstance(gradients, dict) else None)
+        if stored is None or stored.shape != weights[n].shape:
+            raise Fault(f"`{name}.weight` gets no gradient.", NO_GRADIENT, credit=SLIP_CREDIT)
+        if not np.isfinite(stored).all():
+            raise Fault(f"`{name}.weight.grad` is not finite.", NAN_GRADIENT, credit=SLIP_CREDIT)
+        direction = np.zeros_like(weights)
+        direction[n] = default_rng(n).normal(size=stored.shape) / sqrt(stored.size)
+        slope = (loss(weights + _NUDGE * direction) - loss(weights - _NUDGE * direction)) / 2
+        if not agree(np.sum(stored.T * direction[n]), np.asarray(slope / _NUDGE), _TOLERANCE):
+            raise Fault(f"`{name}.weight.grad` is wrong.", NO_GRADIENT, credit=SLIP_CREDIT)
+
+
+def training_case(rng: Generator, steps: int, batch: int, learning_rate: float) -> Case:
+    batches = [
+        (inputs.normal(rng, batch, 3, 32), rng.integers(1, 4, batch), inputs.normal(rng, batch, 16))
+        for _ in range(steps)
+    ]
+    # A gradient of exactly 0 would leave the sign of Adam's first step to rounding.
+    batches = [(x + 0.01 * rng.random(x.shape), lengths, y) for x, lengths, y in batches]
+    return Case("a few steps of Adam", (batches, learning_rate))
+
+
+@cache
+def _training_examples() -> list[Case]:
+    rng = default_rng(7)
+    return [training_case(rng, 4, 3, 0.1), training_case(rng, 6, 5, 0.05)]
+
+
+def _trained(case: Case, made: Mistake | None = None, total: int = 1) -> Array:
+    """The losses and the final gains of the notebook's model, `gain * x / lengths`."""
+    batches, rate = case.args
+    rate = {DEFAULT_RATE: 0.001, NO_UPDATE: 0}.get(made, rate) if made else rate
+    gain, losses = np.ones(16), []
+    gradient = mean = square = np.zeros(16)
+    for count, (x, lengths, targets) in enumerate(batches, 1):
+        read = x[:, -1 if made is LAST_TOKEN else 0, :16] / lengths[:, None]
+        error = gain * read - targets
+        losses.append(total * np.mean(error**2))
+        earlier = gradient if made is NOT_CLEARED else 0
+        gradient = earlier + total * 2 * np.sum(error * read, axis=0) / error.size
+        mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
+        step = mean / (1 - 0.9**count) / (np.sqrt(square / (1 - 0.999**count)) + 1e-8)
+        if made is FORGETFUL:
+            step = gradient / (np.abs(gradient) + 1e-8)
+        gain = gain - rate * (gradient if made is OTHER_OPTIMISER else step)
+    return np.concatenate([losses, gain])
+
+
+def _examine_training(call: Call, case: Case) -> None:
+    batches = case.args[0]
+    losses, gain = items(call(*case.args), "losses", "gain")
+    losses = array(losses, "The list of losses", (len(batches),))
+    actual = np.concatenate([losses, array(gain, "gain", (32,))[:16]])
+    if agree(actual, right := _trained(case), _LOOP_TOLERANCE):
+        return
+    made = NOT_CLEARED, NO_UPDATE, FORGETFUL, DEFAULT_RATE, OTHER_OPTIMISER, LAST_TOKEN
+    theories = [(mistake, _trained(case, mistake)) for mistake in made]
+    batch = len(batches[0][0])
+    theories += [(SUMMED, _trained(case, total=total)) for total in (16 * batch, 16, batch)]
+    expected = ", ".join(f"{loss:.3f}" for loss in right[: len(batches)])
+    detail = f"The losses should be {expected}."
+    if agree(losses, right[: len(batches)], _LOOP_TOLERANCE):
+        detail = "The losses are right, but the parameters end up elsewhere."
+    raise explained(detail, actual, theories, _LOOP_TOLERANCE, [NO_UPDATE])
+
+
+_LAYER = Examination(
+    examine=_examine_layer, examples=_layer_examples, allowed=MHA.allowed, through="try_layer"
+)
+MAKE_LAYER = _LAYER.exercise
+TRAIN_LAYER = replace(
+    _LAYER, examine=_examine_training, examples=_training_examples, through="try_training"
+).exercise
+QUESTION = Question(
+    name="investigate 3",
+    exercises=lambda sizes: {"make_layer": MAKE_LAYER, "train_layer": TRAIN_LAYER},
+)

@@ -1,0 +1,102 @@
+from tests.exercises.corpus.answer import edits, right, wrong
+
+SOFTMAX = """
+def softmax_backward(a, grad_a):
+    return a * grad_a - a * (a * grad_a).sum(axis=-1, keepdims=True)
+"""
+ATTENTION = """
+def attention_backward(q, k, v, a, grad_out):
+    scale = 1 / np.sqrt(q.shape[1])
+    dv = a.T @ grad_out
+    da = grad_out @ v.T
+    ds = softmax_backward(a, da)
+    dq = ds @ k * scale
+    dk = ds.T @ q * scale
+    return dq, dk, dv
+"""
+
+ANSWERS = [
+    right("backward by matrices", softmax_backward=SOFTMAX, attention_backward=ATTENTION),
+    right(
+        "backward by the whole Jacobian and einsum",
+        softmax_backward="""
+        def softmax_backward(a, grad_a):
+            jacobian = a[..., :, None] * (np.eye(a.shape[-1]) - a[..., None, :])
+            return np.einsum("...i,...ij->...j", grad_a, jacobian)
+        """,
+        attention_backward="""
+        def attention_backward(q, k, v, a, grad_out):
+            ds = softmax_backward(a, np.einsum("if,jf->ij", grad_out, v)) / q.shape[1] ** 0.5
+            return {
+                "grad_v": np.einsum("ij,if->jf", a, grad_out),
+                "grad_q": np.einsum("ij,jf->if", ds, k),
+                "grad_k": np.einsum("ij,if->jf", ds, q),
+            }
+        """,
+    ),
+    right(
+        "backward by loops",
+        softmax_backward="""
+        def softmax_backward(a, grad_a):
+            grad = np.zeros(a.shape)
+            for *row, j in np.ndindex(a.shape):
+                for i in range(a.shape[-1]):
+                    grad[*row, j] += grad_a[*row, i] * a[*row, i] * ((i == j) - a[*row, j])
+            return grad
+        """,
+        attention_backward="""
+        def attention_backward(q, k, v, a, grad_out):
+            grads, out = np.zeros((3, *q.shape)), a @ v
+            for i, j in np.ndindex(a.shape):
+                ds = a[i, j] * grad_out[i] @ (v[j] - out[i]) / q.shape[1] ** 0.5
+                grads[0, i] += ds * k[j]
+                grads[1, j] += ds * q[i]
+                grads[2, j] += a[i, j] * grad_out[i]
+            return grads
+        """,
+    ),
+    right(
+        "backward in float32 tensors",
+        attention_backward="""
+        def attention_backward(*arrays):
+            import torch
+            q, k, v, a, g = (torch.tensor(x, dtype=torch.float32) for x in arrays)
+            ds = a * (g @ v.T - (g * (a @ v)).sum(1, keepdim=True)) / q.shape[1] ** 0.5
+            return ds @ k, ds.T @ q, a.T @ g
+        """,
+    ),
+    *edits(
+        "softmax_backward",
+        SOFTMAX,
+        ("as a sigmoid", "grad_diagonal", ".sum(axis=-1, keepdims=True)", ""),
+        ("as an exp", "grad_no_denominator", " - a * (a * grad_a).sum(axis=-1, keepdims=True)", ""),
+        ("plain mean", "grad_unweighted", "(a * grad_a).sum", "grad_a.mean"),
+        ("sign", "grad_sign", " - a", " + a"),
+        ("one sum for all", "grad_sum_axis", "axis=-1, keepdims=True", ""),
+        ("no keepdims", "grad_sum_axis", ", keepdims=True", ""),
+    ),
+    *edits(
+        "attention_backward",
+        ATTENTION,
+        ("unscaled", "grad_scale", "1 / np.sqrt(q.shape[1])", "1"),
+        ("keys unscaled", "grad_scale", "@ q * scale", "@ q"),
+        ("dk untransposed", "grad_transpose", "ds.T", "ds"),
+        ("dv untransposed", "grad_transpose", "a.T", "a"),
+        ("own factors", "grad_own_factor", "ds @ k", "ds @ q", "ds.T @ q", "ds.T @ k"),
+        ("no softmax", "grad_skips_softmax", "softmax_backward(a, da)", "da"),
+        ("inline sigmoid", "grad_diagonal", "softmax_backward(a, da)", "da * a * (1 - a)"),
+        ("dv from da", "grad_some_wrong", "dq, dk, dv", "dq, dk, da.T @ v"),
+    ),
+    wrong(
+        "attention_backward: handed to autograd",
+        "grad_recomputed",
+        attention_backward="""
+        def attention_backward(q, k, v, a, grad_out):
+            import torch
+            q, k, v = (torch.tensor(x, requires_grad=True) for x in (q, k, v))
+            e = (q @ k.T / q.shape[1] ** 0.5).exp()
+            ((e / e.sum(1, keepdim=True) @ v) * torch.tensor(grad_out)).sum().backward()
+            return q.grad, k.grad, v.grad
+        """,
+    ),
+]

@@ -1,0 +1,119 @@
+from tests.exercises.corpus.answer import edit, edits, right, wrong
+
+ONLINE = """
+def attend_block(q, k, v, state):
+    if state is None:
+        zeros = np.zeros((len(q), 1))
+        state = {"m": np.full_like(zeros, -np.inf), "l": zeros, "o": zeros * v[0]}
+    s = q @ k.T / np.sqrt(q.shape[1])
+    m = np.maximum(state["m"], s.max(1)[:, None])
+    c, p = np.exp(state["m"] - m), np.exp(s - m)
+    state["l"] = c * state["l"] + p.sum(1)[:, None]
+    state["o"] = c * state["o"] + p @ v
+    state["m"] = m
+    return state["o"] / state["l"], state
+"""
+PEAK = """
+def peak_bytes(function):
+    tracemalloc.start()
+    function()
+    current, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
+"""
+
+ANSWERS = [
+    right("blocks with a running maximum", attend_block=ONLINE, peak_bytes=PEAK),
+    right(
+        "blocks merged by their log-sum-exp",
+        attend_block="""
+        def attend_block(q, k, v, state):
+            s = q @ k.T / q.shape[1] ** 0.5
+            out, total = mha_core.softmax(s) @ v, np.logaddexp.reduce(s, 1, keepdims=True)
+            if state:
+                both = np.logaddexp(total, state[1])
+                out, total = np.exp(total - both) * out + np.exp(state[1] - both) * state[0], both
+            return out, [out, total]
+        """,
+        peak_bytes=edit(
+            PEAK,
+            *("    function()", "    before = tracemalloc.get_traced_memory()[0]\n    function()"),
+            *("return peak", "return float(peak - before)"),
+        ),
+    ),
+    right(
+        "blocks one key at a time, in one array",
+        attend_block="""
+        def attend_block(q, k, v, state):
+            if state is None:
+                state = np.zeros((len(q), 2 + v.shape[1]))
+                state[:, 0] = -1e30
+            for row, query in zip(state, q):
+                for key, value in zip(k, v):
+                    s = query @ key / len(key) ** 0.5
+                    if s > row[0]:
+                        row[1:] *= np.exp(row[0] - s)
+                        row[0] = s
+                    row[1:] += np.exp(s - row[0]) * np.append(1, value)
+            return state[:, 2:] / state[:, 1:2], state
+        """,
+        peak_bytes=edit(
+            PEAK, "    function()", "    tracemalloc.reset_peak()\n    kept = function()"
+        ),
+    ),
+    *edits(
+        "attend_block",
+        ONLINE,
+        ("state ignored", "blocks_forgotten", "if state is None", "if True"),
+        ("nothing rescaled", "blocks_not_rescaled", "c * ", ""),
+        ("only the sum rescaled", "blocks_not_rescaled", 'c * state["o"]', 'state["o"]'),
+        ("not divided", "blocks_not_divided", ' / state["l"]', ""),
+        ("no shift", "blocks_out_of_range", "c * ", "", "s - m", "s"),
+        ("maximum starts at 0", "blocks_out_of_range", "-np.inf", "0.0"),
+        ("the block's own maximum", "blocks_out_of_range", 'np.maximum(state["m"], ', "("),
+        ("unscaled", "scale_missing", " / np.sqrt(q.shape[1])", ""),
+        (
+            "totals in a global",
+            "blocks_outside_state",
+            *("    if state is None:", "    global kept\n    if state is None:"),
+            *("        state = {", "        kept = {"),
+            *('state["', 'kept["'),
+            *('"], state', '"], 0'),
+        ),
+    ),
+    wrong(
+        "attend_block: outputs averaged",
+        "blocks_averaged",
+        attend_block="""
+        def attend_block(q, k, v, state):
+            total, count = state or (0, 0)
+            total = total + mha_core.softmax(q @ k.T / q.shape[1] ** 0.5) @ v
+            return total / (count + 1), (total, count + 1)
+        """,
+    ),
+    wrong(
+        "attend_block: keeps every key",
+        "blocks_state_grows",
+        attend_block="""
+        def attend_block(q, k, v, state):
+            if state:
+                k, v = np.vstack([state[0], k]), np.vstack([state[1], v])
+            return mha_core.softmax(q @ k.T / q.shape[1] ** 0.5) @ v, (k, v)
+        """,
+    ),
+    *edits(
+        "peak_bytes",
+        PEAK,
+        ("current", "peak_current", "return peak", "return current"),
+        ("not called", "peak_nothing", "    function()", "    function"),
+        (
+            "read after stopping",
+            "peak_nothing",
+            "    function()",
+            "    function(); tracemalloc.stop()",
+        ),
+        ("MiB", "peak_units", "return peak", "return peak / 2**20"),
+        ("left on", "peak_left_on", "tracemalloc.stop()", "pass"),
+        ("both figures", "wrong_shape", "return peak", "return current, peak"),
+    ),
+]

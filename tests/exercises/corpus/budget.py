@@ -1,0 +1,117 @@
+from tests.exercises.corpus.answer import edit, edits, right, wrong
+
+FLOPS = """
+def step_flops(d, h, h_kv, T, n):
+    d_h = d // h
+    q, out = 2 * T * d * d, 2 * T * d * d
+    kv = 2 * 2 * T * d * h_kv * d_h
+    logits = mixing = 2 * h * T * (n + T) * d_h
+    return q + kv + logits + mixing + out
+"""
+BYTES = """
+def step_bytes(d, h, h_kv, T, n):
+    size = 2
+    return size * h * T * (n + T), size * 2 * (T + n) * h_kv * (d // h)
+"""
+HEADS = """
+def most_heads(d, h_kv, T, n, memory):
+    best = 0
+    for h in range(1, d + 1):
+        if d % h == 0 and h % h_kv == 0:
+            weights, cache = step_bytes(d, h, h_kv, T, n)
+            if weights + cache <= memory:
+                best = h
+    return best
+"""
+
+ANSWERS = [
+    right("budget line by line", step_flops=FLOPS, step_bytes=BYTES, most_heads=HEADS),
+    right(
+        "budget from a list of shapes",
+        step_flops="""
+        def step_flops(d, h, h_kv, T, n):
+            d_h, S = mha_core.head_width(d, h), n + T
+            shapes = [(T, d, d), (T, d, h_kv * d_h)] * 2 + [(T, d_h, S), (T, S, d_h)] * h
+            return 2 * np.prod(shapes, axis=1, dtype=np.int64).sum()
+        """,
+        step_bytes="""
+        def step_bytes(d, h, h_kv, T, n):
+            shapes = {"weights": (h, T, n + T), "cache": (2, h_kv, n + T, d // h)}
+            return {name: np.broadcast_to(np.float16(0), s).nbytes for name, s in shapes.items()}
+        """,
+        most_heads="""
+        def most_heads(d, h_kv, T, n, memory):
+            h = np.arange(1, d + 1)
+            fits = 2 * (n + T) * (h * T + 2 * h_kv * (d // h)) <= memory
+            return (h * (fits & (d % h == 0) & (h % h_kv == 0))).max()
+        """,
+    ),
+    right(
+        "budget in floats, searched downwards",
+        step_flops="step_flops = lambda d, h, h_kv, T, n: 4 * T * d * (d + d / h * h_kv + n + T)",
+        step_bytes=edit(BYTES, "d // h", "d / h"),
+        most_heads="""
+        def most_heads(d, h_kv, T, n, memory):
+            h = d
+            while h and (d % h or h % h_kv or sum(step_bytes(d, h, h_kv, T, n)) > memory):
+                h -= 1
+            return h
+        """,
+    ),
+    *edits(
+        "step_flops",
+        FLOPS,
+        (
+            "multiply-adds",
+            "flops_halved",
+            "q + kv + logits + mixing + out",
+            "(2 * q + kv) // 2 + logits",
+        ),
+        ("no W_O", "flops_product_missing", " + out", ""),
+        ("no mixing", "flops_product_missing", " + mixing", ""),
+        ("every head as wide as d", "flops_head_width", "(n + T) * d_h", "(n + T) * d"),
+        ("logits for h_kv heads", "flops_head_width", "2 * h * T", "2 * h_kv * T"),
+        ("4d² whatever h_kv is", "budget_not_shared", "h_kv * d_h", "d"),
+        ("T² logits", "budget_new_only", "(n + T)", "T"),
+        ("a full pass", "budget_redone", "    d_h =", "    T, n = n + T, 0\n    d_h ="),
+    ),
+    wrong(
+        "step_flops: by the library",
+        "library",
+        step_flops="""
+        def step_flops(d, h, h_kv, T, n):
+            return mha_core.flops(d, h, T, h_kv=h_kv).total + 4 * T * n * d
+        """,
+    ),
+    *edits(
+        "step_bytes",
+        BYTES,
+        ("float32", "budget_numbers", "size = 2", "size = 4"),
+        ("keys only", "budget_keys_only", "size * 2 *", "size *"),
+        ("weights shared too", "budget_maps", "size * h *", "size * h_kv *"),
+        ("cache before the step", "budget_cached_only", "(T + n)", "n"),
+        ("a cache for every head", "budget_not_shared", "h_kv * (d // h)", "d"),
+    ),
+    *edits(
+        "most_heads",
+        HEADS,
+        ("any multiple", "most_not_a_divisor", "d % h == 0 and ", ""),
+        ("doubling", "most_doubling", "range(1, d + 1)", "[h_kv * 2**i for i in range(10)]"),
+        ("strictly less", "most_strict", "<=", "<"),
+        (
+            "stops",
+            "most_stops_early",
+            "best = h",
+            "best = h\n            else:\n                break",
+        ),
+        ("weights alone", "most_one_part", "weights + cache", "weights"),
+        ("the first that fits", "most_fewest", "best = h", "return h"),
+    ),
+    wrong(
+        "most_heads: a wrong count does not excuse a wrong search",
+        "most_fewest",
+        most_heads=edit(HEADS, "best = h", "return h", "step_bytes(", "own_bytes(")
+        + edit(BYTES, "step_bytes", "own_bytes"),
+        step_bytes=edit(BYTES, "size = 2", "size = 4"),
+    ),
+]

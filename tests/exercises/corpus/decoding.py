@@ -1,0 +1,76 @@
+from tests.exercises.corpus.answer import edit, edits, right, wrong
+
+DECODE = """
+def decode_step(x, keys, values, n, w_q, w_k, w_v, w_o, h):
+    T, d = x.shape
+    keys[:, n : n + T] = mha_core.split_heads(x @ w_k, h)
+    values[:, n : n + T] = mha_core.split_heads(x @ w_v, h)
+    k, v = keys[:, : n + T], values[:, : n + T]
+    s = mha_core.split_heads(x @ w_q, h) @ k.transpose(0, 2, 1) / np.sqrt(d // h)
+    seen = np.tri(T, s.shape[-1], n, dtype=bool)
+    heads = mha_core.softmax(np.where(seen, s, -np.inf)) @ v
+    return mha_core.merge_heads(heads) @ w_o, keys, values
+"""
+USED = "keys[:, : n + T], values[:, : n + T]"
+
+ANSWERS = [
+    right("decoding over the slots in use", decode_step=DECODE),
+    right(
+        "decoding on copies, with a mask over every slot",
+        decode_step=edit(
+            DECODE, USED, "keys, values", "x.shape", "x.shape; keys, values = +keys, +values"
+        ),
+    ),
+    right(
+        "decoding one token and one head at a time",
+        decode_step="""
+        def decode_step(x, keys, values, n, w_q, w_k, w_v, w_o, h):
+            rows = []
+            for at, token in enumerate(x, n):
+                q, keys[:, at], values[:, at] = (token @ [w_q, w_k, w_v]).reshape(3, h, -1)
+                row = []
+                for head in range(h):
+                    e = np.exp(keys[head, : at + 1] @ q[head] / len(q[head]) ** 0.5)
+                    row.extend(e @ values[head, : at + 1] / e.sum())
+                rows.append(np.array(row) @ w_o)
+            return rows, keys, values
+        """,
+    ),
+    *edits(
+        "decode_step",
+        DECODE,
+        ("square mask", "cache_mask_from_zero", ", n, dtype", ", dtype"),
+        ("no mask", "cache_no_mask", "np.where(seen, s, -np.inf)", "s"),
+        ("every slot", "cache_stale", USED, "keys, values", "np.where(seen, s, -np.inf)", "s"),
+        ("not itself", "cache_not_itself", ", n, dtype", ", n - 1, dtype"),
+        (
+            "new tokens only",
+            "cache_unread",
+            "[:, : n + T]",
+            "[:, n : n + T]",
+            ", n, dtype",
+            ", dtype",
+        ),
+        (
+            "old cache returned",
+            "cache_not_stored",
+            *("x.shape", "x.shape; old = +keys, +values"),
+            *("w_o, keys, values", "w_o, *old"),
+        ),
+        ("trimmed cache returned", "wrong_shape", "w_o, keys, values", "w_o, k, v"),
+        ("no W_O", "w_o_missing", " @ w_o", ""),
+        ("unscaled", "scale_missing", " / np.sqrt(d // h)", ""),
+    ),
+    wrong(
+        "decode_step: by the library",
+        "library",
+        decode_step="""
+        def decode_step(x, keys, values, n, w_q, w_k, w_v, w_o, h):
+            cache = mha_core.KVCache(w_q, w_k, w_v, w_o, h)
+            cache.k, cache.v = keys[:, :n], values[:, :n]
+            out = cache.step(x)
+            keys[:, : n + len(x)], values[:, : n + len(x)] = cache.k, cache.v
+            return out, keys, values
+        """,
+    ),
+]
