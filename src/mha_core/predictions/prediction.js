@@ -55,7 +55,13 @@ class Prediction extends HTMLElement {
     this.classList.add("tex2jax_ignore", "mathjax_ignore");
     this.role = "group";
     this.ariaLabel = this.firstElementChild.textContent;
-    this.show(stored((storage) => storage.getItem(this.key)));
+    const earlier = stored((storage) => storage.getItem(this.key));
+    this.show(earlier === SKIPPED || this.accepts(earlier ?? "") ? earlier : null);
+  }
+
+  accepts(given) {
+    if (this.field) return Number.isFinite(readNumber(given));
+    return this.asked.guesses.some(({ label }) => label === given);
   }
 
   choices() {
@@ -73,7 +79,7 @@ class Prediction extends HTMLElement {
     event.preventDefault();
     if (this.given !== null) return;
     if (!this.field) this.commit(event.submitter.value);
-    else if (Number.isFinite(readNumber(this.field.value))) this.commit(this.field.value);
+    else if (this.accepts(this.field.value)) this.commit(this.field.value);
     else this.reply.textContent = "Type just a number, such as 12, 0.4 or 3/4.";
   }
 
@@ -109,4 +115,15 @@ class Prediction extends HTMLElement {
   }
 }
 
-if (!customElements.get("mha-prediction")) customElements.define("mha-prediction", Prediction);
+// JupyterLab takes Enter and Shift+Enter for itself, and only the window hears them before it does.
+function commitOnEnter(event) {
+  const prediction = event.target.closest?.("mha-prediction[waiting]");
+  if (event.key !== "Enter" || event.target !== prediction?.field || !event.target.value) return;
+  event.stopPropagation();
+  prediction.submit(event);
+}
+
+if (!customElements.get("mha-prediction")) {
+  customElements.define("mha-prediction", Prediction);
+  window.addEventListener("keydown", commitOnEnter, { capture: true });
+}
