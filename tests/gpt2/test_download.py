@@ -42,3 +42,15 @@ def test_a_damaged_tokenizer_is_named(tmp_path, monkeypatch):
     gpt2.load.cache_clear()
     with pytest.raises(InputError, match=r"damaged.*tokenizer\.json"):
         gpt2.load()
+
+
+def test_progress_is_text_which_a_reopened_notebook_can_show(monkeypatch):
+    import huggingface_hub as hub
+    import tqdm.std
+
+    bars = []
+    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr(hub, "get_hf_file_metadata", lambda _: None)
+    monkeypatch.setattr(hub, "hf_hub_download", lambda *_, **how: bars.append(how["tqdm_class"]))
+    _download._fetch("model.safetensors", "548 MB")
+    assert bars == [tqdm.std.tqdm]

@@ -3,7 +3,7 @@
 import nbformat
 import pytest
 
-from mha_core import gpt2
+from mha_core import analysis, gpt2
 from tests.support.paths import REPOSITORY
 
 LESSON = REPOSITORY / "lessons" / "05_real_model.ipynb"
@@ -26,3 +26,12 @@ def test_the_optional_cells_do_what_the_lesson_says(model, capsys):
         assert (p["none"], p["five"]) == pytest.approx(quoted, abs=0.006)
         assert p["twenty"] < p["none"] < p["brakes"] < p["both"]
         assert p["both"] - p["five"] < (p["brakes"] - p["none"]) / 3
+
+
+@pytest.mark.gpt2
+def test_the_last_task_weakens_head_5_5_without_silencing_it(model, capsys):
+    cells = {cell.id: cell.source for cell in nbformat.read(LESSON, as_version=4).cells}
+    answer = cells["own-stronger-explained"].split("```python")[1].split("```")[0]
+    exec(answer, {"gpt2": gpt2, "analysis": analysis, "model": model})
+    intact, ablated = map(float, capsys.readouterr().out.split())
+    assert 0.1 < ablated < intact - 0.1

@@ -127,6 +127,16 @@ def test_lesson_1_with_the_numbers_that_it_invites(loud):
     assert np.allclose(run_with(1, "= 4, 1", f"= {loud}, 1")["output"][1], [1, 0])
 
 
+@pytest.mark.slow
+def test_lesson_7s_worst_start_needs_thousands_of_steps():
+    cells = {cell.id: cell.source for cell in code_cells(LESSONS[7])}
+    names = {}
+    for name in ("imports", "loss", "descend", "gaps"):
+        exec(cells[name], names)
+    losses = names["descend"](names["starts"][10], steps=5000)[::500]
+    assert losses[4] > 15 and losses[-1] < 0.1
+
+
 @pytest.mark.parametrize("sizes", ["7, 8, 1", "1, 6, 6"])
 def test_lesson_2_with_other_sizes(sizes):
     names = run_with(2, "5, 12, 3", sizes)

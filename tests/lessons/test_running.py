@@ -22,7 +22,7 @@ WANTED = {
     "05": "previous induction looks losses writes scores write lost",
     "06": "sizes unharmed free decoded full_pass cache_size block before after order",
     "07": "by_nudging slopes descents gradients curves",
-    "08": "answers on_first lengths from_zero from_mean cosines ranks",
+    "08": "answers on_first lengths from_zero from_mean cosines by_chance ranks",
 }
 
 
@@ -239,9 +239,22 @@ def test_the_induction_heads_matter_together_and_not_alone():
     assert all_five > max(5, 4 * worst_random)
 
 
+def test_lesson_5s_account_of_its_pictures():
+    recording = gpt2.recording()
+    in_each_layer = {kind: (scores > 0.5).sum(axis=1) for kind, scores in recording.scores.items()}
+    assert in_each_layer["sink"][:4].max() < 4 <= in_each_layer["sink"][4:].min()
+    assert in_each_layer["uniform"][:2].sum() > 2 * in_each_layer["uniform"][2:].sum()
+    first_copy = [curve[:50].mean() for curve in recording.ablation.curves.values()]
+    assert recording.ablation.induction < min(first_copy) and np.argmax(first_copy) == 2
+
+    tokens, looks_at = list(recording.sentence.tokens), recording.sentence.weights[5, 5].argmax(-1)
+    assert (tokens[18], looks_at[18]) == (" O", tokens.index("ka"))
+    assert {looks_at[tokens.index(token)] for token in tokens} == {0}
+
+
 def test_the_norm_and_the_feed_forward_network_matter():
     values = run("05").values
-    assert values["scores"]["x"] < 0.8 < 0.99 < values["scores"]["LN(x)"]
+    assert values["scores"] == approx({"LN(x)": 1, "x": 0.7}, abs=0.01)
     assert np.linalg.norm(values["lost"] - values["write"]) > 1
 
 
@@ -314,6 +327,8 @@ def test_the_sink_and_the_uniform_head_are_what_lesson_8_calls_them():
 
 def test_heads_write_in_subspaces_that_nearly_touch():
     values = run("08").values
-    assert np.min(values["cosines"]) > 0.5
+    # The top cosine of two random subspaces that each fill a share p tends to 2 √(p (1 − p)).
+    assert values["by_chance"] == approx(2 * 11**0.5 / 12, abs=0.03)
+    assert np.min(values["cosines"]) > values["by_chance"]
     assert np.max(values["cosines"]) >= 0.94
     assert set(values["ranks"]) == {128}
