@@ -62,7 +62,7 @@ def _output_html(output: Mapping[str, Any], cell: NotebookNode, prose: Prose) ->
         return f'<div class="output">{prose.output(cell, data["text/html"])}</div>'
     for mime in PICTURES:
         if mime in data:
-            return _picture_html(mime, data[mime], metadata)
+            return _picture_html(mime, data, metadata)
     for mime in TEXTS:
         if mime in data:
             return f'<div class="output">{prose.markdown(cell, data[mime])}</div>'
@@ -79,13 +79,15 @@ def _text_html(text: str) -> str:
     return f'<pre class="output">{escape(plain)}</pre>' if plain else ""
 
 
-def _picture_html(mime: str, data: str, metadata: Mapping[str, Any]) -> str:
+def _picture_html(mime: str, data: Mapping[str, str], metadata: Mapping[str, Any]) -> str:
     is_svg = mime == "image/svg+xml"
-    url = data_url(mime, data.encode()) if is_svg else f"data:{mime};base64,{data}"
+    url = data_url(mime, data[mime].encode()) if is_svg else f"data:{mime};base64,{data[mime]}"
     shown = metadata.get(mime, {})
     alt = shown.get("alt") or "A figure drawn by the lesson's code"
     width = f' width="{escape(str(shown["width"]))}"' if "width" in shown else ""
-    return f'<figure><img alt="{escape(alt)}"{width} src="{escape(url)}"></figure>'
+    # matplotlib's width is for a notebook, and nobody chose it for a slide.
+    kind = ' class="plot"' if data.get("text/plain", "").startswith("<Figure") else ""
+    return f'<figure{kind}><img alt="{escape(alt)}"{width} src="{escape(url)}"></figure>'
 
 
 def _widget_html(model_id: str, cell: NotebookNode, prose: Prose) -> str:

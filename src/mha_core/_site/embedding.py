@@ -113,5 +113,7 @@ class Embedder:
                 )
             data = path.read_bytes()
         except (OSError, ValueError):
-            raise _Unavailable(f"is no file that can be read from {self._folder}.") from None
+            raise _Unavailable(
+                "is not a readable file. Check its path from the notebook's folder."
+            ) from None
         return data_url(mimetypes.guess_type(name)[0] or "application/octet-stream", data)

@@ -5,6 +5,7 @@ from functools import cache
 from urllib.parse import quote
 
 from mha_core._site.cells import cell_html
+from mha_core._site.lecture import LECTURE_NOTEBOOK
 from mha_core._site.lesson import Lesson
 from mha_core._site.prose import Prose, anchor
 from mha_core._site.templates import render
@@ -28,7 +29,7 @@ class Site:
         self._lab = live and f"{live.rstrip('/')}/lab/index.html"
         self.pages = {notebook.path.name: page_name(notebook) for notebook in notebooks}
         if notebooks:
-            self.pages["lecture.ipynb"] = LECTURE
+            self.pages[LECTURE_NOTEBOOK] = LECTURE
         self.prose = cache(lambda lesson: Prose(lesson, self.pages))
 
     def page(self, lesson: Lesson) -> str:

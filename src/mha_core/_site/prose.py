@@ -84,7 +84,8 @@ class Prose:
 
 class _LessonRenderer(Renderer):
     def __init__(self, typesetter: Typesetter) -> None:
-        super().__init__(escape=False, allow_harmful_protocols=["file:", "data:"])
+        # The notebook is the lecturer's own. mistune would drop "attachment:" and other schemes.
+        super().__init__(escape=False, allow_harmful_protocols=True)
         self._typesetter = typesetter
         self.problems: list[str] = []
 

@@ -14,7 +14,9 @@ from mha_core._site.templates import render
 
 HEIGHTS = {"16:9": 720, "4:3": 960}  # of a printed slide, which is 1280 wide
 # Slides skip some sections, so the numbers stay in the footer and out of the titles.
-_TITLE = re.compile(r"\s*<h(?P<level>[1-6])\b[^>]*>(?:\d+\.\d+ )?(?P<text>.*?)</h(?P=level)>", re.S)
+_TITLE = re.compile(
+    r"\s*<h(?P<level>[1-6])(?P<attributes>[^>]*)>(?:\d+\.\d+ )?(?P<text>.*?)</h(?P=level)>", re.S
+)
 
 
 @dataclass
@@ -30,6 +32,7 @@ class _Shown:
     place: str
     notes: str = ""
     title: str = ""
+    attributes: str = ""  # of its heading
     is_vote: bool = False
     rows: list[list[list[_Step]]] = field(default_factory=list)  # of columns, of steps
 
@@ -86,7 +89,8 @@ def _show(slide: Slide, cells: list[NotebookNode], prose: Prose, answer: str) ->
         html = prediction["vote"] if prediction else cell_html(cell, prose, on_slide=True)
         shown.is_vote |= bool(prediction) or has_tag(cell, "vote")
         if cell is cells[0] and (title := _TITLE.match(html)):
-            shown.title, html = title["text"], html[title.end() :]
+            shown.title, shown.attributes = title["text"], title["attributes"]
+            html = html[title.end() :]
         if not html.strip():
             continue
         presses += slide_type(cell) == "fragment" and cell is not cells[0]

@@ -17,6 +17,12 @@
   el.addEventListener("mha-set", ({ detail }) => {
     for (const [name, value] of Object.entries(detail)) model.set(name, value);
   });
+  // Paper cannot be stepped through, so a figure that waits at its first stage prints its last.
+  addEventListener("beforeprint", () => {
+    if (!state.stage || state.stage !== state._data.stages[0]) return;
+    model.set("stage", state._data.stages.at(-1));
+    addEventListener("afterprint", () => model.set("stage", state._data.stages[0]), { once: true });
+  });
   const module = await import(
     `data:text/javascript;charset=utf-8,${encodeURIComponent(state._esm)}`
   );

@@ -1,6 +1,7 @@
 // Content that is too large is shrunk, never cut off: the pictures first, and then the text.
 const SMALLEST_PICTURE = 160; // px high
 const SMALLEST_WIDGET = 0.6; // of its full size
+const SMALLEST_TEXT = 0.05; // likewise
 
 function limitPictures(content, height) {
   content.style.setProperty("--picture-height", `${height}px`);
@@ -16,22 +17,28 @@ function limitPictures(content, height) {
 const isSqueezed = (panel) =>
   panel.offsetWidth + 2 < parseFloat(panel.style.width) * parseFloat(getComputedStyle(panel).fontSize);
 
-export function fit(content) {
-  const panels = [...content.querySelectorAll(".mha-panel")];
-  const box = content.parentElement;
-  let [fitting, tooHigh] = [SMALLEST_PICTURE, box.clientHeight];
-  const fitsWith = (height) => {
-    limitPictures(content, height);
-    return content.offsetHeight <= box.clientHeight && !panels.some(isSqueezed);
-  };
-  if (!fitsWith(tooHigh)) {
-    while (tooHigh - fitting > 2) {
-      const middle = (fitting + tooHigh) / 2;
-      if (fitsWith(middle)) fitting = middle;
-      else tooHigh = middle;
-    }
-    limitPictures(content, fitting);
+/** Leave the largest value between `low` and `high` in place for which `attempt` succeeds. */
+function settle(low, high, attempt) {
+  if (attempt(high)) return;
+  let [good, bad] = [low, high];
+  while (bad - good > high / 100) {
+    const middle = (good + bad) / 2;
+    if (attempt(middle)) good = middle;
+    else bad = middle;
   }
-  const room = Math.min(box.clientHeight / content.offsetHeight, box.clientWidth / content.scrollWidth);
-  content.style.setProperty("--fit", Math.min(room, 1));
+  attempt(good);
+}
+
+export function fit(content) {
+  const { clientHeight, clientWidth } = content.parentElement;
+  const panels = [...content.querySelectorAll(".mha-panel")];
+  content.style.setProperty("--fit", 1);
+  settle(SMALLEST_PICTURE, clientHeight, (height) => {
+    limitPictures(content, height);
+    return content.offsetHeight <= clientHeight && !panels.some(isSqueezed);
+  });
+  settle(SMALLEST_TEXT, 1, (scale) => {
+    content.style.setProperty("--fit", scale);
+    return scale * content.offsetHeight <= clientHeight && scale * content.scrollWidth <= clientWidth + 1;
+  });
 }

@@ -10,7 +10,7 @@ export const pressesOn = (slide) =>
 
 /** Show a place without telling anyone. */
 export function show({ slide, presses = 0, blank = "" }) {
-  const before = place.slide;
+  const before = { ...place };
   place.slide = clamp(slide, frames.length - 1);
   place.presses = clamp(presses, pressesOn(place.slide));
   place.blank = blank;
@@ -25,7 +25,9 @@ export function show({ slide, presses = 0, blank = "" }) {
   document.getElementById("progress").style.scale = `${place.slide / (frames.length - 1)} 1`;
   history.replaceState(null, "", `#${place.slide + 1}`);
   if (document.body.dataset.view === "overview") frames[place.slide].scrollIntoView({ block: "nearest" });
-  else if (place.slide !== before) scrollTo(0, 0);
+  else if (place.slide !== before.slide) scrollTo(0, 0);
+  else if (document.body.dataset.view === "flow" && place.presses > before.presses)
+    stepsOf(place.slide).findLast((step) => !step.inert).scrollIntoView({ block: "nearest" });
   dispatchEvent(new Event("deck-shown"));
 }
 
