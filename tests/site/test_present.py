@@ -14,13 +14,9 @@ from mha_core._cli import main
 from mha_core._course import installed_course
 from mha_core._site.lesson import Lesson
 from mha_core._site.pages import Site
-from tests.support.slides import rendered
+from tests.support.slides import read_page, rendered
 
 A_SLIDE = ("markdown", "## An idea", "slide")
-
-
-def read(path):
-    return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
 
 
 def test_only_slide_cells_run_and_output_stays_text(write_notebook, tmp_path, monkeypatch, capsys):
@@ -41,9 +37,9 @@ def test_only_slide_cells_run_and_output_stays_text(write_notebook, tmp_path, mo
     printed = capsys.readouterr().out
     assert str(output) in printed
     assert "No browser" in printed
-    (fragment,) = read(output).select(".step")
+    (fragment,) = read_page(output).select(".step")
     assert fragment.select_one("pre.output").text == "<b>é</b>"
-    assert "For my eyes" not in read(output).select(".slide")[1].text
+    assert "For my eyes" not in read_page(output).select(".slide")[1].text
 
 
 def test_a_failing_cell_is_named(write_notebook, capsys):
@@ -51,6 +47,7 @@ def test_a_failing_cell_is_named(write_notebook, capsys):
     assert main(["present", str(path), "--no-browser"]) == 1
     error = capsys.readouterr().err
     assert "ZeroDivisionError" in error
+    assert "Cell 3 of" in error
     assert "It begins: b = a / 0" in error
 
 
@@ -95,7 +92,7 @@ def test_answers_typed_into_an_exercise_are_not_published(write_notebook, tmp_pa
     nbformat.write(notebook, tmp_path / "selftest.ipynb")
 
     assert main(["site", str(tmp_path / "pages"), "--lessons", str(tmp_path)]) == 0
-    page = read(tmp_path / "pages" / "selftest.html")
+    page = read_page(tmp_path / "pages" / "selftest.html")
     assert "my_answer" not in str(page)
     assert "def d_writes(" in page.text
 
@@ -144,7 +141,7 @@ def test_mistyped_metadata_names_the_cell(metadata, tmp_path, capsys):
 
 def test_odd_characters_do_not_stop_the_slides(tmp_path):
     assert present_cell(tmp_path, "half \ud83d and \ue0005\ue001") == 0
-    assert "half ? and" in read(tmp_path / "slides.html").text
+    assert "half ? and" in read_page(tmp_path / "slides.html").text
 
 
 def test_a_path_that_the_terminal_cannot_show(tmp_path, monkeypatch):

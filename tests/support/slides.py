@@ -2,15 +2,41 @@
 
 from pathlib import Path
 
+import nbformat
 from bs4 import BeautifulSoup
-from nbformat import NotebookNode
 
 from mha_core._site.lesson import Lesson
 from mha_core._site.prose import Prose
 
 
-def rendered(source, folder=Path()):
+def save_notebook(path, *cells):
+    """Each cell is ("markdown" or "code", its source, its slide type or None, its tags...)."""
+    notebook = nbformat.v4.new_notebook()
+    for kind, source, slide_type, *tags in cells:
+        cell = getattr(nbformat.v4, f"new_{kind}_cell")(source, metadata={"tags": tags})
+        if slide_type:
+            cell.metadata.slideshow = {"slide_type": slide_type}
+        notebook.cells.append(cell)
+    nbformat.write(notebook, path)
+    return path
+
+
+def rendered(source, folder=Path(), **cell):
     """One Markdown cell, in a site where b.ipynb has a page."""
-    cell = NotebookNode(position=1)
     prose = Prose(Lesson(folder / "mine.ipynb", []), {"b.ipynb": "b.html"})
-    return BeautifulSoup(prose.markdown(cell, source), "html.parser")
+    html = prose.markdown(nbformat.NotebookNode(cell, position=1), source)
+    return BeautifulSoup(html, "html.parser")
+
+
+def read_page(path):
+    return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
+
+
+def settle(page):
+    """Wait until the widgets have drawn, and the slides have been fitted around them."""
+    page.wait_for_function(
+        """() => document.getElementById("counter")?.textContent
+            && [...document.querySelectorAll(".widget")].every((w) => w.querySelector("svg"))"""
+    )
+    for _ in range(3):
+        page.evaluate("new Promise(requestAnimationFrame)")

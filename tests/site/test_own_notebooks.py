@@ -1,0 +1,126 @@
+"""What a lecturer writes is shown as JupyterLab shows it, or gets a warning that names its cell."""
+
+import pytest
+from bs4 import BeautifulSoup
+
+from mha_core._cli import main
+from mha_core._site.lecture import lecture_of
+from mha_core._site.lesson import Lesson
+from mha_core._site.pages import Site
+from tests.support.slides import read_page, rendered
+
+
+def glyphs(soup):
+    return "".join(chr(int(path["data-c"], 16)) for path in soup.select("path[data-c]"))
+
+
+def test_macros_environments_and_labels_last_from_cell_to_cell(write_notebook, tmp_path, capsys):
+    path = write_notebook(
+        ("markdown", r"$\newcommand{\pair}[1]{\mathbb #1 2}\DeclareMathOperator{\tr}{tr}$", None),
+        ("markdown", "$$\\def\\one{1}$$\n\n## On $\\pair{R}$\n\n$\\tr \\one$", "slide"),
+        ("markdown", r"\begin{align}1&=2\tag{7}\label{x}\\[4pt]3&=4\end{align}", "slide"),
+        ("markdown", r"$\eqref{x}$ \begin{gather*}5\\6\end{gather*}", "slide"),
+    )
+    assert main(["present", str(path), "--no-browser", "-o", str(tmp_path / "s.html")]) == 0
+    slides = read_page(tmp_path / "s.html").select(".slide")[1:]
+    assert [glyphs(slide.select_one(".rows")) for slide in slides] == ["tr1", "1=23=4(7)", "(7)56"]
+    assert glyphs(slides[0].h2) == glyphs(slides[0].footer) == "ℝ2"
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("source", "warning"),
+    [
+        ("![plot](plto.png)", "plto.png is not a readable file"),
+        ('<img src="a b.png" width="9">', "a b.png is not a readable file"),
+        ("![](attachment:gone.png)", "is not attached"),
+        ("![far](https://example.org/q.png)", "needs a network"),
+        ('<video src="//example.org/v.mp4"></video>', "needs a network"),
+        ("[paper](paper.pdf)", "paper.pdf is not a readable file"),
+        ("[folder](.)", "is not a readable file"),
+        ("[key](master.ipynb)", "never put inside"),
+        ("[key](self-study-keys.zip)", "never put inside"),
+        (r"$\nosuch{x}$", r"Undefined control sequence \nosuch"),
+        ("```mermaid\ngraph LR\n```", "Mermaid"),
+        ('<iframe src="https://example.org"></iframe>', "<iframe> is left out"),
+    ],
+)
+def test_what_cannot_be_shown_is_named(source, warning, tmp_path, capsys):
+    for name in ("master.ipynb", "self-study-keys.zip"):
+        (tmp_path / name).write_text("the answers", encoding="utf-8")
+    page = rendered(source, tmp_path)
+    (said,) = capsys.readouterr().err.splitlines()
+    assert said.startswith("Warning: mine.ipynb, cell 1: ")
+    assert warning in said
+    assert not page.select("[src], [download]")
+
+
+def test_files_and_attachments_travel_inside_the_page(tmp_path, capsys):
+    (tmp_path / "é 1.png").write_bytes(b"png")
+    source = '<img src="é 1.png" width="50%"> ![](attachment:a.png) [get](<é 1.png>)'
+    page = rendered(source, tmp_path, attachments={"a.png": {"image/png": "cG5n"}})
+    urls = [image["src"] for image in page.select("img")] + [page.a["href"]]
+    assert urls == ["data:image/png;base64,cG5n"] * 3
+    assert (page.img["width"], page.a["download"]) == ("50%", "é 1.png")
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.slow
+def test_outputs_that_need_a_kernel_and_votes(write_notebook, tmp_path, capsys):
+    bars = "print('before\\n\\r10%\\r100%\\nafter')\nw.HBox([w.HTML('spent'), w.FloatProgress()])"
+    write_notebook(
+        ("code", "import ipywidgets as w\nfrom mha_core.predictions import predict", None),
+        ("markdown", "", None),
+        ("code", "@w.interact(n=(1, 5))\ndef show(n=3): print(n * 'ab')", "slide"),
+        ("code", bars, "slide"),
+        ("code", "predict('memory')", "slide"),
+        ("code", "print('the evidence')", "-"),
+        name="00_start.ipynb",
+    )
+    pages = tmp_path / "pages"
+    assert main(["site", str(pages), "--lessons", str(tmp_path), "--live", "../web/"]) == 0
+    (said,) = capsys.readouterr().err.splitlines()
+    assert said.startswith("Warning: 00_start.ipynb, cell 3: ")
+    _, still, spent, vote, answer = read_page(pages / "00_start_slides.html").select(".content")
+    assert still.text.split() == ["ababab"]
+    assert spent.text.split() == ["before", "after"]
+    assert len(vote.select("li")) == 3
+    assert "evidence" not in vote.text
+    assert not vote.select(".vote-answer")
+    assert "256" in answer.select_one(".vote-answer").text
+    assert "evidence" in answer.text
+    page = read_page(pages / "index.html")
+    assert page.select_one(".notice a")["href"] == "../web/lab/index.html?path=00_start.ipynb"
+    assert "predict('memory')" not in page.text
+
+
+def test_the_lecture_is_its_notebook_or_the_tagged_lessons(write_notebook, tmp_path, capsys):
+    def titles():
+        return [slide.cells[0].source for slide in lecture_of(tmp_path).slides]
+
+    write_notebook(("markdown", "given", "slide"), name="lecture.ipynb")
+    write_notebook(("markdown", "untagged", "slide"), name="01_first.ipynb")
+    write_notebook(("markdown", "extra", "slide", "lecture"), ("markdown", "x", None, "lecture"))
+    assert titles() == ["given", "extra"]
+    assert "mine.ipynb, cell 2: The tag" in capsys.readouterr().err
+
+    write_notebook(("markdown", "tagged", "slide", "lecture"), name="02_second.ipynb")
+    assert titles() == ["tagged", "extra"]
+    assert "lecture.ipynb" in capsys.readouterr().out
+    (tmp_path / "lecture.ipynb").unlink()
+    assert titles() == ["tagged", "extra"]
+
+
+def test_tex_in_a_heading_is_set_in_the_contents(write_notebook):
+    lesson = Lesson.read(write_notebook(("markdown", "# In $1$ <b>\n\n## Of $2$ & x", None)))
+    page = BeautifulSoup(Site([lesson]).page(lesson), "html.parser")
+    assert glyphs(page.nav) == "12"
+    assert "$" not in page.nav.text + page.title.text
+
+
+def test_a_pdf_without_a_browser_says_what_to_do(tmp_path, monkeypatch, capsys):
+    monkeypatch.delenv("CHROMIUM", raising=False)
+    monkeypatch.setattr("shutil.which", lambda _: None)
+    assert main(["present", "-o", str(tmp_path / "handout.pdf")]) == 1
+    assert "none was found" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
