@@ -31,10 +31,10 @@ function menuControl({ name }, choose) {
   return {
     node: element("label", {}, element("span", {}, name), select),
     show({ stops, value, text }) {
-      const texts = stops.map((stop) => text(stop));
-      if (texts.join() !== [...select.options].map((option) => option.text).join()) {
-        select.replaceChildren(...texts.map((option) => element("option", {}, option)));
-      }
+      select.length = stops.length;
+      stops.forEach((stop, i) => {
+        if (select.options[i].text !== text(stop)) select.options[i].text = text(stop);
+      });
       const index = stops.indexOf(value);
       if (select.selectedIndex !== index) select.selectedIndex = index;
     },

@@ -66,7 +66,7 @@ function smallMaps(state, ...room) {
       return [
         rect(x - 1.5, y - 1.5, size + 3, size + 3, {
           fill: headColour(head),
-          "fill-opacity": strength(state, head),
+          "fill-opacity": strength(head, followed(state)),
           ...hotspot({ head }),
         }),
         label(x + size / 2, y + size + 18, size >= 64 ? `head ${head}` : head, { size: 17 }),

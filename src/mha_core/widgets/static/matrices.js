@@ -8,9 +8,11 @@ import {
   headColour,
   hotspot,
   label,
+  path,
   rect,
   shadings,
   shifted,
+  short,
   stroke,
   verbatim,
 } from "./shapes.js";
@@ -34,7 +36,7 @@ export const followed = (state) =>
   stripesOf(state)[state.pointed?.stripe] ??
   state.head;
 
-export const strength = (state, head) => ([null, head].includes(followed(state)) ? 1 : 0.26);
+export const strength = (head, chosen) => (chosen === null || chosen === head ? 1 : 0.26);
 
 function entriesOf({ d, h, _data }, name) {
   const encoded = _data.at[d][name] ?? _data.at[d][h][name === "heads" ? "concat" : name];
@@ -47,15 +49,18 @@ function omissions(stripes) {
   return starts.map((i) => (i + stripes.findIndex((head, j) => j > i && head !== null) - 1) / 2);
 }
 
+// A path changes in one attribute, where a rectangle needs several.
+const boxPath = (x, y, w, tall) => `M${short(x)} ${short(y)}h${short(w)}v${short(tall)}h${-short(w)}z`;
+
 function stripeShapes(state, boxAt, opacity, turn) {
-  const stripes = stripesOf(state);
+  const [stripes, chosen] = [stripesOf(state), followed(state)];
   return [
     stripes.map(
       (head, i) =>
         head !== null &&
-        rect(...boxAt(i), {
+        path(boxPath(...boxAt(i)), {
           fill: headColour(head),
-          "fill-opacity": opacity * strength(state, head),
+          "fill-opacity": opacity * strength(head, chosen),
         }),
     ),
     omissions(stripes).map((i) => {
@@ -80,7 +85,7 @@ export function activations(state, { side, spread }, name, split = 0, apart = 0)
   const boxAt = (i) => [i * (step + gap) - width / 2, 0, step, TALL];
   const shown = range(count).filter((i) => stripes[i] !== null);
   const entry = entriesOf(state, name);
-  const sizeStep = name === "X" || name in { Q: 1, K: 1, V: 1 } ? 0.5 : 0.3;
+  const sizeStep = name in _data.at[d] ? 0.5 : 0.3; // averaging makes the later entries smaller
   const paleness = (i, j, n) =>
     0.2 * Math.max(3 - Math.floor(Math.abs(entry(i, stripes[shown[n]] * columns + j)) / sizeStep), 0);
   const row = TALL / T;

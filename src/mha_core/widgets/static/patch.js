@@ -1,8 +1,12 @@
 // Updating the page without rebuilding it: new nodes, and new text above all, are most of the cost
 // of a step. A shape takes over the node of the shape that had its place in the nested lists.
 
-const sameKind = (a, b) =>
-  a.name === b.name && Object.keys(a.attributes).join() === Object.keys(b.attributes).join();
+function sameKind(a, b) {
+  const [keys, others] = [Object.keys(a.attributes), Object.keys(b.attributes)];
+  return (
+    a.name === b.name && keys.length === others.length && keys.every((key, i) => key === others[i])
+  );
+}
 
 function setContent(node, markup) {
   const plain = !/[<&]/.test(markup) && node.childNodes.length === 1 && !node.firstElementChild;

@@ -39,7 +39,8 @@ export const tag = (name, attributes, ...content) =>
   new Shape(name, attributes, content.length ? markupOf(content) : "");
 
 /** `children`, like a whole picture, is shapes in arrays of any depth. False and null are left out. */
-export const group = (attributes, ...children) => new Shape("g", attributes, undefined, children);
+export const branch = (name, attributes, ...children) => new Shape(name, attributes, null, children);
+export const group = (attributes, ...children) => branch("g", attributes, children);
 export const shifted = (x, y, ...children) =>
   group({ transform: `translate(${short(x)} ${short(y)})` }, children);
 export const path = (d, style) => tag("path", { d, ...style });

@@ -19,12 +19,12 @@ import { patcher } from "./patch.js";
 import { FONT, stillPicture } from "./picture.js";
 import { watchPointer } from "./pointing.js";
 import { saveButtons } from "./saving.js";
-import { INK, tag } from "./shapes.js";
+import { INK, branch, tag } from "./shapes.js";
 import { makeStore } from "./store.js";
 
 const htmlNotation = (text) => subscripted(text, (low, rest) => `<sub>${low}</sub>${rest}`);
 const keyNumber = ([name, value]) =>
-  tag("span", {}, htmlNotation(name), " ", tag("b", { "data-number": name }, escaped(value)));
+  branch("span", {}, tag("span", {}, htmlNotation(name), " "), tag("b", { "data-number": name }, escaped(value)));
 
 /** Plain keys belong to the focused control, not to JupyterLab or the slides around it. */
 function keepKeys(root, signal) {
