@@ -1,4 +1,5 @@
 // Native form controls. Each is made once and then updated, so it keeps the focus.
+import { isSideways } from "./pointing.js";
 
 export function element(name, attributes = {}, ...children) {
   const node = document.createElement(name);
@@ -7,11 +8,33 @@ export function element(name, attributes = {}, ...children) {
   return node;
 }
 
+/** A slider jumps to a finger as it lands. That counts only once the finger lifts or goes sideways. */
+function watchSlider(input, choose) {
+  let landing;
+  function settle() {
+    const moved = landing?.value !== input.value;
+    landing = undefined;
+    if (moved) choose(input.valueAsNumber);
+  }
+  input.addEventListener("pointerdown", (event) => {
+    landing = event.pointerType === "touch" ? { event, value: input.value } : undefined;
+  });
+  input.addEventListener("input", () => landing || settle());
+  input.addEventListener("pointermove", (event) => {
+    if (landing && isSideways(landing.event, event)) settle();
+  });
+  input.addEventListener("pointerup", () => landing && settle());
+  input.addEventListener("pointercancel", () => {
+    if (landing) input.value = landing.value; // the page scrolls instead
+    landing = undefined;
+  });
+}
+
 function sliderControl({ name, stops, text }, choose) {
   const characters = name.length + Math.max(...stops.map((stop) => text(stop).length));
   const input = element("input", { type: "range", min: 0, step: 1, "aria-label": name });
   const shown = element("b", {}, "");
-  input.addEventListener("input", () => choose(input.valueAsNumber));
+  watchSlider(input, choose);
   return {
     node: element("label", { class: "mha-slider", style: `--characters: ${characters}` }, element("span", {}, `${name} `, shown), input),
     show({ stops, value, text }) {

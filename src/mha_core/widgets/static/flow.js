@@ -6,15 +6,19 @@ export const TALL = 108; // the length of T
 
 /** X goes right through the projections, and the heads go up through W_O. */
 function acrossFlow(width) {
-  const [side, spread] = [112, 28];
-  const [x, w, qkv, heads, out] = [104, 272, 440, 784, 1110].map((at) => (at * width) / WIDTH);
-  const tops = [30, 178, 326];
+  const roomy = width >= 1120; // for the small maps beside the large one, not below it
+  const [side, spread, height] = roomy ? [112, 28, HEIGHT] : [88, 20, 630];
+  const [x, w, qkv, out] = roomy
+    ? [104, 272, 440, 1110].map((at) => (at * width) / WIDTH)
+    : [88, 220, 352, width - 74];
+  const tops = [30, height / 2 - 42, height - 114];
   const [Q, K, V] = tops.map((top) => top + TALL / 2);
   const [half, open] = [side / 2 + 6, (side + spread) / 2 + 6];
   const [fork, loop] = [x + half + 12, out + half + 20];
-  const box = [qkv + open + 26, 30, out - half - qkv - open - 46, 250];
+  const box = [qkv + open + 26, 30, out - half - qkv - open - 46, height - 190];
+  const heads = box[0] + box[2] / 2;
   return {
-    ...{ side, spread, box, height: HEIGHT, textSize: 20, title: [box[0] + box[2] / 2, 21] },
+    ...{ side, spread, box, height, textSize: roomy ? 20 : 17, title: [heads, 21] },
     places: {
       ...{ X: [x, tops[1]], heads: [heads, tops[2]], concat: [out, tops[2]] },
       ...{ W_Q: [w, tops[0]], W_K: [w, tops[1]], W_V: [w, tops[2]], W_O: [out, tops[1]] },
@@ -27,7 +31,7 @@ function acrossFlow(width) {
       ]),
       attend: [
         ...[Q, K].map((y) => [qkv + open, y, box[0] - 2, y]),
-        [heads, 280, heads, 299],
+        [heads, height - 160, heads, height - 141],
         [qkv + open, V, heads - open, V],
       ],
       concatenate: [[heads + open, V, out - half, V]],
@@ -79,4 +83,4 @@ function downFlow(width) {
   };
 }
 
-export const flowFor = (width) => (width >= 1120 ? acrossFlow : downFlow)(width);
+export const flowFor = (width) => (width >= 860 ? acrossFlow : downFlow)(width);

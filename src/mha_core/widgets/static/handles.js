@@ -1,6 +1,7 @@
 // Buttons laid over the picture. A handle has a name and a box in the picture's units, and either
 // `press()` with `pressed`, or `moveTo(x, y)` with a keyboard `step`. Both return new settings.
 import { element } from "./controls.js";
+import { isSideways } from "./pointing.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -16,8 +17,7 @@ function makeDraggable(button, inUnits, handle, apply) {
   button.addEventListener("click", () => button.focus()); // Safari does not
   button.addEventListener("pointermove", (event) => {
     if (!button.hasPointerCapture(event.pointerId)) return;
-    const moved = (axis) => Math.abs(event[axis] - undecided[axis]);
-    if (undecided && moved("clientX") <= moved("clientY") + 4) return;
+    if (undecided && !isSideways(undecided, event)) return;
     undecided = false;
     apply(handle().moveTo(...inUnits(event)));
   });

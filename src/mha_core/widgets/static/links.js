@@ -133,7 +133,7 @@ export function linkedWords(state, reading, title) {
   const quoted = range(tokens.length).filter(
     (j) => (j === key || weight(query, j) >= LEAST_QUOTED) && layout.atWeight(j),
   );
-  const words = `highest scores for “${role}”`;
+  const words = `top “${role}” heads${state._data.shape[0] > 1 ? " (layer.head)" : ""}`;
   return {
     height: layout.height,
     picture: [

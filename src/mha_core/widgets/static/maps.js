@@ -35,7 +35,7 @@ function largeMap(state) {
     LARGE.left,
     LARGE.top,
     label(box[2] / 2, -28, `head ${head}`, { size: 18, bold: true }),
-    shading(...box, T, T, headColour(head), (i, j) => 0.85 * weight(i, j, head) ** 0.7),
+    shading(...box, T, T, headColour(head), (i, j) => 0.9 * weight(i, j, head) ** 0.6),
     rect(...box, { ...stroke(headColour(head), 2), ...hotspot({}, { rows: ["token", T] }) }),
     _data.words.map((text, i) => [
       verbatim(-7, (i + 0.5) * down + 6, text, { ...word(i), anchor: "end" }),

@@ -37,6 +37,9 @@ function thumbnails(state, width) {
   const T = state._data.texts[state.text].tokens.length;
   const { side, corners } = tiles(state.h, 0, 34, width, height - 34, 18);
   const size = side - 6;
+  // A long text is shown in blocks of tokens, each as dark as its largest weight.
+  const cells = Math.min(T, Math.floor(Math.sqrt(MOST_THUMBNAIL_CELLS / state.h)));
+  const blocks = range(cells).map((n) => range(T).filter((i) => Math.floor((i * cells) / T) === n));
   const order = sortedHeads(state, 0);
   const box = (head) => {
     const [left, top] = corners[order.indexOf(head)];
@@ -45,11 +48,10 @@ function thumbnails(state, width) {
   const thumbnail = (head) => {
     const [x, y] = box(head);
     const weight = mapOf(state, 0, head);
+    const pooled = (i, j) => Math.max(...blocks[i].flatMap((q) => blocks[j].map((k) => weight(q, k))));
     const name = side > 108 ? `head ${head}` : head;
     return [
-      state.h * T * T <= MOST_THUMBNAIL_CELLS
-        ? shading(...box(head), T, T, headColour(head), (i, j) => Math.sqrt(weight(i, j)))
-        : rect(...box(head), { fill: headColour(head), "fill-opacity": scoreOf(state, 0, head) }),
+      shading(...box(head), cells, cells, headColour(head), (i, j) => Math.sqrt(pooled(i, j))),
       rect(...box(head), { ...stroke(headColour(head), 1.5), ...hotspot({ head }) }),
         label(
           x + size / 2,

@@ -1,6 +1,10 @@
 // What a mouse is over, and what was clicked or tapped. A finger that scrolls does neither.
 import { FINGER } from "./layout.js";
 
+/** Whether a finger, between two of its events, has gone across the page and so is not scrolling. */
+export const isSideways = (from, to) =>
+  Math.abs(to.clientX - from.clientX) > Math.abs(to.clientY - from.clientY) + 4;
+
 /** The hotspot under a pointer, and how far across and down its shape the pointer is, from 0 to 1. */
 function located({ target, clientX, clientY }, byFinger) {
   if (!target.dataset.spot) return [];
