@@ -11,6 +11,7 @@ def open_static(page, path, *widgets):
     """Write the widgets to one page, open it from disk, and return a locator for each."""
     fragments = "".join(standalone_html(widget.get_state()) for widget in widgets)
     head = '<!doctype html><html lang="en"><meta charset="utf-8"><title>Widgets</title>'
+    head += '<meta name="viewport" content="width=device-width">'
     path.write_text(f"{head}<body><main>{fragments}</main>", encoding="utf-8")
     page.goto(path.as_uri())
     page.wait_for_function(f"document.querySelectorAll('.mha-widget').length == {len(widgets)}")

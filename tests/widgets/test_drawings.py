@@ -1,5 +1,6 @@
 """What the JavaScript computes, against mha_core. It runs in QuickJS, so no browser is needed."""
 
+import re
 from itertools import product
 from xml.etree import ElementTree
 
@@ -10,16 +11,16 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mha_core import InputError, softmax, valid_heads, widgets
-from mha_core.widgets import _hull
+from mha_core import InputError, mha, softmax, valid_heads, widgets
+from mha_core.widgets import _example, _hull
 from mha_core.widgets._base import nearest
-from mha_core.widgets._encoding import hundredths
+from mha_core.widgets._encoding import hundredths, signed
 from mha_core.widgets._source import script
 from tests.widgets import expected
 
 
-def run(module, expression, **values):
-    return dukpy.evaljs(f"{script(module)}\n{expression}", **values)
+def run(module, expression, *others, **values):
+    return dukpy.evaljs(f"{script(module, *others)}\n{expression}", **values)
 
 
 def shown(widget, changes):
@@ -34,6 +35,21 @@ def shown(widget, changes):
     return [{name: str(value) for name, value in row} for row in rows]
 
 
+def drawn(widget, **changes):
+    """The elements of the picture."""
+    svg = run(
+        "picture.js",
+        "stillPicture(figure, dukpy.state).svg",
+        widget._drawing,
+        state=widget.get_state() | changes,
+    )
+    return list(ElementTree.fromstring(svg).iter())
+
+
+def texts(elements):
+    return ["".join(element.itertext()) for element in elements if element.tag.endswith("text")]
+
+
 def every_size(widget):
     return [{"h": h, "d": int(d)} for d, heads in widget._data["heads"].items() for h in heads]
 
@@ -46,6 +62,87 @@ def check_all(widget, states, check):
 def test_splitter_shapes():
     widget = widgets.HeadSplitter()
     check_all(widget, every_size(widget), expected.check_splitter)
+
+
+@pytest.mark.parametrize(("h", "d", "head"), [(3, 12, 1), (2, 4, 0), (64, 1024, 37)])
+def test_splitter_quotes_the_numbers_that_torch_computes(h, d, head):
+    x, w_q, w_k, w_v, w_o = map(torch.tensor, _example.example(d))
+    q, k, v = ((x @ w).view(6, h, -1).transpose(0, 1) for w in (w_q, w_k, w_v))
+    heads = torch.nn.functional.scaled_dot_product_attention(q, k, v)
+    weights = (q @ k.mT / (d / h) ** 0.5).softmax(-1)
+    matrices = {"X": x, "output": heads.transpose(0, 1).reshape(6, d) @ w_o} | {
+        name: matrix[head]
+        for name, matrix in {"Q": q, "K": k, "V": v, "heads": heads, "concat": heads}.items()
+    }
+    widget = widgets.HeadSplitter(h, d, head=head)
+    for name, matrix in matrices.items():
+        shown = texts(drawn(widget, pointed={"matrix": name, "token": 2}))
+        title = next(
+            i for i, text in enumerate(shown) if text.startswith(f"{name}, ") and "col" in text
+        )
+        row = matrix[2, :5].tolist()
+        word, *quoted = shown[title + 1 : title + 2 + len(row)]
+        assert (word, list(map(expected.number, quoted))) == ("sat", expected.two_decimals(row))
+    in_map = [float(text) for text in shown if text.startswith(".")]
+    assert in_map == expected.two_decimals(weights[head, 2].tolist())
+
+
+@pytest.mark.parametrize(
+    ("head", "wanted"),
+    [
+        (None, "0 1 2 3 4 … 63"),
+        (5, "0 1 2 3 4 5 … 63"),
+        (6, "0 1 2 3 4 … 6 … 63"),
+        (62, "0 1 2 3 4 … 62 63"),
+    ],
+)
+def test_splitter_marks_exactly_the_heads_that_it_leaves_out(head, wanted):
+    shown = " ".join(texts(drawn(widgets.HeadSplitter(64, 64, head=head))))
+    assert f"mat {wanted} heads, AV" in shown
+
+
+def test_budget_axes_hold_still_so_that_t_moves_the_dots():
+    def heights(T):
+        elements = drawn(widgets.Budget(T=T))
+        ticks = [(e.text, e.get("y")) for e in elements if e.get("text-anchor") == "end"]
+        return ticks, np.array([float(e.get("cy")) for e in elements if e.get("cy")])
+
+    (ticks, short), (same_ticks, long) = heights(1024), heights(2048)
+    assert ticks == same_ticks != []
+    assert (short - long > 5).tolist() == [False, True, True, True]
+
+
+def test_many_writes_pile_up_to_the_layers_output():
+    x, *weights = _example.example(48)
+    total = (x + mha(x, *weights, 12))[-1]
+    *piles, marks = [
+        np.array(re.findall(r"M\S+ (\S+?)h\S+?v(\S+?)h", element.get("d")), float)
+        for element in drawn(widgets.ResidualStream(12, 48))
+        if element.get("d", "").count("z") == 48
+    ]
+    assert len(piles) == 13
+    axis, scale = piles[0][0, 0], np.linalg.norm(piles[0][:, 1]) / np.linalg.norm(x[-1])
+    assert -sum(piles)[:, 1] / scale == pytest.approx(total, abs=0.01)
+    assert (axis - marks[:, 0] - marks[:, 1] / 2) / scale == pytest.approx(total, abs=0.01)
+
+
+def test_the_browser_opens_on_lines_from_each_query_to_its_keys():
+    weights = [[1, 0, 0], [0.7, 0.3, 0], [0.2, 0, 0.8]]
+    elements = drawn(widgets.HeadBrowser(weights, ["a", "b", "c"]))
+    word_at = {float(e.get("x")): e.text for e in elements if e.text in ("a", "b", "c")}
+
+    def word(x):
+        return word_at[min(word_at, key=lambda at: abs(at - float(x)))]
+
+    bold = {
+        word(e.get("x1")) + word(e.get("x2")): float(e.get("stroke-width"))
+        for e in elements
+        if e.tag.endswith("}line")
+    }
+    faint = re.findall(r"M(\S+) \S+?L(\S+) ", "".join(e.get("d", "") for e in elements))
+    assert bold.keys() == {"ca", "cc"}
+    assert bold["cc"] > bold["ca"]
+    assert {word(query) + word(key) for query, key in faint} == {"aa", "ba", "bb"}
 
 
 def test_budget_counts_are_exact_up_to_the_largest_sizes():
@@ -143,6 +240,12 @@ def test_hundredths_survive_the_journey():
     assert run("format.js", decode, text=hundredths(fractions)) == fractions.tolist()
 
 
+def test_signed_numbers_survive_the_journey():
+    values = np.array([-50, -1.01, -0.01, 0, 0.99, 1, 49.99])
+    decoded = run("format.js", "range(7).map((i) => signed(dukpy.text, i))", text=signed(values))
+    assert decoded == pytest.approx(values)
+
+
 def test_browser_numbers_for_gpt2():
     states = [
         {"role": role, "text": text, "layer": layer, "head": 11 - layer, "query": 2 * layer}
@@ -153,9 +256,10 @@ def test_browser_numbers_for_gpt2():
 
 
 @pytest.mark.parametrize("shape", [(5, 5), (3, 5, 5), (2, 3, 5, 5), (1, 1, 1), (12, 12, 101, 101)])
-def test_browser_draws_own_arrays_and_tensors(shape):
+@pytest.mark.parametrize("view", ["simple", "dense"])
+def test_browser_draws_own_arrays_and_tensors(shape, view):
     weights = softmax(4 * np.random.default_rng(0).normal(size=shape))
-    widget = widgets.HeadBrowser(torch.tensor(weights, requires_grad=True))
+    widget = widgets.HeadBrowser(torch.tensor(weights, requires_grad=True), view=view)
     row = weights[(None,) * (4 - len(shape))][widget.layer, widget.head, -1]
     (numbers,) = shown(widget, [{}])
     assert numbers["strongest key"] == f"{row.argmax()} “{row.argmax()}”"

@@ -165,3 +165,15 @@ def test_a_reopened_notebook_shows_stills_and_no_error(session, trusted):
         expect(error).to_be_hidden()
     assert "widget..." not in panel.inner_text()
     assert "Error" not in panel.inner_text()
+
+
+def test_a_reopened_widgets_advice_brings_it_back(session):
+    page = session.page
+    panel_id = page.evaluate("jupyterapp.shell.currentWidget.id")
+    panel = page.locator(f'[id="{panel_id}"]')
+    advice = panel.locator(".mha-still p").first.inner_text()
+    menu, item = advice.removesuffix(".").split("choose ")[1].split(" ▸ ")
+    page.get_by_role("menuitem", name=menu, exact=True).click()
+    page.locator(".lm-Menu").get_by_text(item, exact=True).click()
+    expect(panel.locator(".mha-widget")).to_have_count(WIDGETS, timeout=PATIENCE)
+    assert "Error" not in panel.inner_text()

@@ -8,22 +8,14 @@ from PIL import Image
 
 from mha_core import InputError, widgets
 from mha_core.widgets._standalone import standalone_html
-from tests.support.browser import block_network
-from tests.support.widgets import numbers, open_static, slide, slider
+from tests.support.widgets import numbers, slide, slider
 from tests.widgets import expected
-from tests.widgets.tours import DARK, LIGHT, TOURS, accessibility_faults, colours
+from tests.widgets.extremes import extremes, text_faults
+from tests.widgets.tours import DARK, LIGHT, TOURS, accessibility_faults, colours, picture, within
 
 pytestmark = pytest.mark.browser
 
 AWKWARD_TOKENS = ["</script>", "<b>x</b>", "a_b", '"&amp;', "<!--", "\n", "$x$"]
-
-
-@pytest.fixture
-def show(page, tmp_path):
-    refused, errors = block_network(page), []
-    page.on("pageerror", lambda error: errors.append(error))
-    yield lambda *shown: open_static(page, tmp_path / "page.html", *shown)
-    assert refused == errors == []
 
 
 def download(view, kind, folder):
@@ -50,26 +42,72 @@ def test_every_widget_follows_the_theme_and_is_accessible(show, page, scheme, wa
     assert accessibility_faults(page) == []
 
 
-def test_extreme_settings_fit_a_slide_with_no_text_cut_off(show):
-    extremes = [
-        *(widgets.HeadSplitter(1, 4), widgets.HeadSplitter(64, 1024, stage="attend", head=63)),
-        *(widgets.Budget(1, 64, 16, 1), widgets.Budget(12288, 12288, 131072)),
-        *(widgets.Temperature(1, 4096, "none"), widgets.Temperature(4096, 4096, "sqrt_d")),
-        *(widgets.ConvexHull(1, 2), widgets.ConvexHull(8, 8)),
-        *(widgets.ResidualStream(1, 4), widgets.ResidualStream(12, 48)),
-        widgets.HeadBrowser(role="induction"),
-        widgets.HeadBrowser(np.full((2, 128, 128), 1 / 128), ["extraordinarily"] * 128),
-    ]
-    for widget, view in zip(extremes, show(*extremes), strict=True):
+def test_extreme_settings_fit_a_slide_and_any_narrower_window(show, page):
+    shown = extremes()
+    views = show(*shown)
+    for widget, view in zip(shown, views, strict=True):
         box = view.bounding_box()
         assert (box["width"], box["height"] <= 600) == (1200, True), widget
-        cut_off = view.get_by_role("img").evaluate(
-            """svg => [...svg.querySelectorAll("text")].filter((text) => {
-                const [a, b] = [text, svg].map((node) => node.getBoundingClientRect());
-                return a.left < b.left - 2 || a.right > b.right + 2 || a.bottom > b.bottom + 2;
-            }).map((text) => text.textContent)"""
+    for width in (1280, 810, 630, 480, 320):
+        page.set_viewport_size({"width": width, "height": 720})
+        page.wait_for_function(
+            """(units) => [...document.querySelectorAll(".mha-picture > svg")]
+                .every((svg) => svg.viewBox.baseVal.width === units)""",
+            arg=min(int((width - 16) / 0.7), 1200),
         )
-        assert cut_off == [], widget
+        for widget, view in zip(shown, views, strict=True):
+            assert text_faults(view) == [], (widget, width)
+
+
+def test_a_dark_widget_prints_light(show, page):
+    page.emulate_media(color_scheme="dark")
+    (view,) = show(widgets.HeadSplitter())
+    page.evaluate("document.body.dataset.jpThemeLight = 'false'")
+    assert colours(view) == DARK
+    page.emulate_media(media="print")
+    assert colours(view) == LIGHT
+
+
+@pytest.mark.parametrize("motion", ["no-preference", "reduce"])
+def test_the_splitter_glides_to_the_next_stage_unless_motion_is_reduced(show, page, motion):
+    page.emulate_media(reduced_motion=motion)
+    page.clock.install(time=0)
+    view, arrived = show(widgets.HeadSplitter(stage="project"), widgets.HeadSplitter(stage="split"))
+    page.clock.pause_at(3600)
+    slider(view, "stage").press("ArrowRight")
+    frames = []
+    for _ in range(5):
+        frames.append(picture(view))
+        page.clock.run_for(200)
+    assert len(set(frames)) == (1 if motion == "reduce" else 5)
+    assert frames[-1] == picture(arrived)
+
+
+def test_what_is_pointed_at_or_pinned_is_in_the_saved_picture(show, tmp_path):
+    def saved(view):
+        return "".join(ElementTree.parse(download(view, "SVG", tmp_path)).getroot().itertext())
+
+    splitter, browser = show(widgets.HeadSplitter(), widgets.HeadBrowser())
+    keys = splitter.locator("[data-spot*=K]")
+    keys.hover(position=within(keys, 0.9, 0.25))
+    assert "K, head 3, columns 24 to 28cat" in saved(splitter)
+    keys.click(position=within(keys, 0.1, 0.9))
+    splitter.get_by_role("button", name="Save as SVG").hover()
+    assert "K, head 0, columns 0 to 4mat" in saved(splitter)
+    slider(splitter, "heads h").press("ArrowLeft")
+    assert "K, head" not in saved(splitter)
+
+    words = browser.locator("[data-cells*=query]")
+    words.hover(position=within(words, 6.5 / 24, 0.9))
+    assert "query 6 “bees”" in saved(browser)
+
+
+def test_kv_heads_come_back_after_a_small_h(show):
+    (view,) = show(widgets.Budget(h=64, d=8192, h_kv=8))
+    slide(view, "heads h", 1)
+    expected.check_budget(numbers(view), 1, 8192, 1024, 1)
+    slide(view, "heads h", 32)
+    expected.check_budget(numbers(view), 32, 8192, 1024, 8)
 
 
 def test_a_picture_that_was_stepped_to_is_the_one_drawn_afresh(show):
@@ -104,9 +142,10 @@ def test_the_picture_on_screen_is_saved_as_svg_and_png(show, tmp_path):
     assert head_2 not in found
 
 
-def test_tokens_stay_text_on_the_page_and_in_the_saved_picture(show, tmp_path):
+@pytest.mark.parametrize("kind", ["simple", "dense"])
+def test_tokens_stay_text_on_the_page_and_in_the_saved_picture(show, tmp_path, kind):
     T = len(AWKWARD_TOKENS)
-    (view,) = show(widgets.HeadBrowser(np.eye(T)[None], AWKWARD_TOKENS))
+    (view,) = show(widgets.HeadBrowser(np.eye(T)[None], AWKWARD_TOKENS, view=kind))
     saved = set(ElementTree.parse(download(view, "SVG", tmp_path)).getroot().itertext())
     for position, token in enumerate(AWKWARD_TOKENS):
         written = token.replace("\n", "\\n")

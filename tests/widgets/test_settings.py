@@ -68,6 +68,7 @@ def test_an_invalid_size_is_refused_and_changes_nothing(kind, name, value, messa
         (ResidualStream, "off", [4], "from 0 to 3"),
         (HeadBrowser, "h", 6, "fix h at 12"),
         (HeadBrowser, "layer", 12, "from 0 to 11"),
+        (HeadBrowser, "view", "grid", "'simple', 'dense'"),
         (HeadBrowser, "role", "copy", "'induction'"),
     ],
 )
@@ -134,6 +135,17 @@ def test_settings_that_depend_on_h_follow_it():
     splitter, hull, stream = HeadSplitter(head=3), ConvexHull(4), ResidualStream(off=[1, 3])
     splitter.h = hull.h = stream.h = 2
     assert (splitter.head, len(hull.weights), stream.off) == (None, 2, [1])
+
+
+def test_kv_heads_come_back_to_what_was_asked_for():
+    budget = Budget(64, 8192, h_kv=8)
+    steps = [("h", 1, 1), ("h", 4, 4), ("h", 32, 8), ("h_kv", 2, 2), ("h", 1, 1), ("h", 64, 2)]
+    for name, value, h_kv in [*steps, ("h_kv", None, None), ("h", 1, None), ("h", 8, None)]:
+        setattr(budget, name, value)
+        assert budget.h_kv == h_kv
+    for message in [{"h_kv": 4, "_kv_asked": 4}, {"h": 1, "h_kv": 1}, {"h": 16, "h_kv": 4}]:
+        budget.set_state(message)  # as the browser sends them
+        assert (budget.h_kv, budget._kv_asked) == (message["h_kv"], 4)
 
 
 def test_the_state_does_not_grow_with_use():
