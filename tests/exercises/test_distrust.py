@@ -32,6 +32,9 @@ class Always:
         self.calls.append((name, bool(mend)))
         return self.reply
 
+    def expect(self, *calls):
+        pass
+
 
 @pytest.mark.parametrize("name", KEYS)
 def test_odd_values_earn_nothing(name):
@@ -56,6 +59,8 @@ def test_a_helper_that_hangs_costs_only_itself():
     local = workspace_of("implement", softmax=source)
 
     class Timed:
+        expect = local.expect
+
         def call(self, *args):
             try:
                 return local.call(*args)

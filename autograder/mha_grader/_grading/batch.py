@@ -48,6 +48,8 @@ from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.limits import Limits
 from mha_grader._secret import course_secret
 
+_KILLED = "its process was killed twice, perhaps for lack of memory"
+
 
 @dataclass(frozen=True)
 class Row:
@@ -172,7 +174,7 @@ class Batch:
                 students,
                 jobs,
                 may_fork=bool(launcher.support.landlock),
-                if_killed=partial(self._failed, cause="its process was killed twice"),
+                if_killed=partial(self._failed, cause=_KILLED),
             )
 
     def _grade_one(self, student: str, launcher: Launcher) -> tuple[str, Outcome, list[Cell]]:

@@ -1,5 +1,9 @@
-"""Messages between the grader and a student's process: JSON with a length, never pickles."""
+"""Messages between the grader and a student's process, which are never pickles.
 
+Each is a length, JSON, a zero byte, and then the bytes of its arrays in their order.
+"""
+
+import io
 import json
 import struct
 from typing import IO, Any
@@ -25,7 +29,9 @@ class Channel:
         self.bytes_received = 0
 
     def send(self, **message: Any) -> None:
-        body = json.dumps(to_json(message)).encode("ascii")
+        arrays = io.BytesIO()
+        text = json.dumps(to_json(message, arrays.write))
+        body = text.encode("ascii") + b"\0" + arrays.getvalue()
         try:
             self._writer.write(_LENGTH.pack(len(body)) + body)
             self._writer.flush()
@@ -38,7 +44,9 @@ class Channel:
             if length > most_bytes:
                 raise TooLarge
             self.bytes_received += _LENGTH.size + length
-            message = json.loads(self._reader.read(length), object_hook=from_json)
+            text, _, arrays = self._reader.read(length).partition(b"\0")
+            load = io.BytesIO(arrays).read
+            message = json.loads(text, object_hook=lambda tagged: from_json(tagged, load))
         except BrokenChannel:
             raise
         except Exception as error:  # the sender chooses the bytes, so any parsing error can occur

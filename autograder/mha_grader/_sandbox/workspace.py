@@ -6,11 +6,12 @@ cells have been run again. So a hang, crash or exit costs only the statement or 
 
 import re
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from mha_core._interface.checks import Reply
+from mha_core._interface.checks import Calls, Reply
 from mha_grader._sandbox.interpreters import libraries_for
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.outputs import CellRun
@@ -34,6 +35,22 @@ class _Cell:
     checks: int = 0  # at which it has paused
 
 
+@dataclass
+class _Call:
+    name: str
+    args: Sequence[Any]
+    kwargs: Mapping[str, Any]
+    mend: list[str]
+    reply: Reply | None = None  # if it was made ahead
+
+    def is_same(self, other: Self) -> bool:
+        same_inputs = self.args is other.args and self.kwargs is other.kwargs
+        return same_inputs and (self.name, self.mend) == (other.name, other.mend)
+
+    def inputs(self) -> dict[str, Any]:
+        return {"args": list(self.args), "kwargs": dict(self.kwargs)}
+
+
 class RemoteWorkspace:
     def __init__(self, launcher: Launcher, code: str, answers: Sequence[str] = ()) -> None:
         """`code` is all that will be run; it decides which libraries are loaded ahead."""
@@ -45,6 +62,8 @@ class RemoteWorkspace:
         self._cells: list[_Cell] = []  # those that have run to their end
         self._paused: _Cell | None = None
         self.times_stopped = 0
+        self._expected: deque[_Call] = deque()
+        self._may_group = True
 
     def __enter__(self) -> Self:
         return self
@@ -93,10 +112,38 @@ class RemoteWorkspace:
         kwargs: Mapping[str, Any] | None = None,
         mend: Sequence[str] = (),
     ) -> Reply:
-        keywords = dict(kwargs or {})
-        return self._ask(
-            action="call", name=name, args=list(args), kwargs=keywords, mend=list(mend)
-        )
+        call = _Call(name, args, {} if kwargs is None else kwargs, list(mend))
+        if self._expected and self._expected[0].is_same(call):
+            if not self._expected[0].reply and self._may_group:
+                self._call_ahead()
+            call = self._expected.popleft()
+        else:
+            self._expected.clear()
+        return call.reply or self._ask(action="call", name=name, mend=call.mend, **call.inputs())
+
+    def expect(self, name: str, calls: Calls, mend: Sequence[str] = ()) -> None:
+        self._expected = deque(_Call(name, args, kwargs, list(mend)) for args, kwargs in calls)
+
+    def _call_ahead(self) -> None:
+        """Make the expected calls in one request: changing processes costs more than a call does.
+
+        Together they get one call's limits. If they pass those, each call from then on goes alone,
+        so no answer is ever stopped for what the group did.
+        """
+        calls, first = self._expected, self._expected[0]
+        request = {"name": first.name, "mend": first.mend, "calls": [c.inputs() for c in calls]}
+        self._ready()
+        try:
+            message = self._request(self._limits.call_seconds, action="calls", **request)
+            sent = message.get("replies")
+            replies = [_reply(m) for m in sent if type(m) is dict] if type(sent) is list else []
+            for reply in replies:
+                self._stop_if_out_of_memory(reply.error)
+        except Stopped:
+            replies = []
+        self._may_group = bool(replies)
+        for call, reply in zip(calls, replies, strict=False):
+            call.reply = reply
 
     def _ready(self) -> None:
         while self._process is None or self._process.closed:
@@ -120,6 +167,7 @@ class RemoteWorkspace:
         )
 
     def _go_on(self, run: CellRun, **request: Any) -> dict[str, Any]:
+        self._expected.clear()  # the cell may change the answers
         reply = self._request(self._limits.cell_seconds, on_message=run.take, **request)
         self._stop_if_out_of_memory(run.error)
         return reply

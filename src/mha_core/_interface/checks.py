@@ -14,7 +14,7 @@ from mha_core.checks._engine.workspace.discreet import without_data
 from mha_core.checks._engine.workspace.local import LocalWorkspace
 from mha_core.checks._engine.workspace.notebook import notebook_workspace
 from mha_core.checks._engine.workspace.plain import from_json, to_json
-from mha_core.checks._engine.workspace.protocol import Reply, Workspace
+from mha_core.checks._engine.workspace.protocol import Calls, Reply, Workspace
 
 __all__ = [
     "CONTENTS",
@@ -22,6 +22,7 @@ __all__ = [
     "LOOKS",
     "RECEIPT",
     "STUDENT_ID",
+    "Calls",
     "Card",
     "Exercise",
     "LocalWorkspace",

@@ -5,6 +5,7 @@ import importlib
 import random
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -18,15 +19,21 @@ from mha_core._interface.checks import LocalWorkspace, Session, built_ins, unpac
 from mha_grader._sandbox.student.shell import Printing, Shell
 from mha_grader._sandbox.wire import MOST_PAUSES, BrokenChannel, Channel
 
+_GROUP_SECONDS = 0.05  # less than the watchdog can tell, so a group fits in one call's limit
+
 
 def prepare(libraries: Sequence[str]) -> Shell:
     """Do the slow imports, before the student's clock starts."""
     gc.disable()
     shell = Shell.create()
-    for library in libraries:
+    for library in (*libraries, "bdb", "IPython.core.logger"):  # a first cell imports these two
         importlib.import_module(library)
     built_ins()
     shell.transform_cell("pass")
+    if torch := sys.modules.get("torch"):  # its first use of each operator is slow
+        layer = torch.nn.MultiheadAttention(4, 2, bias=False, batch_first=True).double()
+        LocalWorkspace({"layer": lambda: layer}).read("layer")
+    sys.path_importer_cache.clear()  # each cell would go through it
     gc.freeze()  # or a fork's first collection would copy every page
     gc.enable()
     return shell
@@ -61,6 +68,8 @@ class _Server:
             reply: dict[str, Any] = {}
             if action == "run":
                 self._run(**request)
+            elif action == "calls":
+                reply = {"replies": self._calls(**request)}
             else:
                 reply = vars(getattr(self._workspace, action)(**request))
             try:
@@ -84,6 +93,16 @@ class _Server:
         self.answer_until_resumed()
         self._pauses, sys.stdout, sys.stderr = waiting
         self._printing.begin(keep=True)
+
+    def _calls(self, name: str, calls: list[dict[str, Any]], mend: list[str]) -> list[Any]:
+        """The replies to the first of these calls: one, and as many more as are quickly made."""
+        replies, until = [], time.monotonic() + _GROUP_SECONDS
+        for inputs in calls:
+            fields = vars(self._workspace.call(name, mend=mend, **inputs))
+            replies.append({key: x for key, x in fields.items() if key == "value" or x})
+            if time.monotonic() > until:
+                break
+        return replies
 
     def _run(self, source: str, first_pause: int, **options: Any) -> None:
         self._cells.append(source)

@@ -128,7 +128,7 @@ class Shell(InteractiveShell):
             self._depth -= 1
         self.report_answers()
 
-        names = _names_set(code_obj)
+        names = _names_set(code_obj) if failed or self._left_out or self._lacking else set()
         if failed and not self._is_blocked(code_obj):
             return True
         if failed or (self._left_out and names):

@@ -11,7 +11,7 @@ from typing import Any
 
 from mha_core.checks._engine.result import Result, Verdict
 from mha_core.checks._engine.workspace.plain import to_json
-from mha_core.checks._engine.workspace.protocol import Reply, Workspace
+from mha_core.checks._engine.workspace.protocol import Calls, Reply, Workspace
 
 RECEIPT = "mha_receipt"
 _MOST_CHARACTERS = 4000  # of a value
@@ -39,6 +39,9 @@ class Witness:
     ) -> Reply:
         self._called.add(name)
         return self._noted(self._workspace.call(name, args, kwargs, mend))
+
+    def expect(self, name: str, calls: Calls, mend: Sequence[str] = ()) -> None:
+        self._workspace.expect(name, calls, mend)
 
     def value(self, name: str, result: Result) -> str:
         """The value that was read, as JSON, or "" if there was none."""

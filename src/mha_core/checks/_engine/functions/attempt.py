@@ -30,7 +30,10 @@ class Attempt:
         """The secret cases, and then the public ones if there is something to show."""
         trials: list[Trial] = []
         for public in (False, True):
-            for case in self.exercise.cases() if public else self.secret_cases:
+            cases = self.exercise.cases() if public else self.secret_cases
+            for number, case in enumerate(cases):
+                if number == 1:  # an answer that is refused is nearly always refused at once
+                    self._expect(cases[1:])
                 trials.append(self.trial(case, public))
                 if self.refusal(trials):
                     return trials
@@ -54,7 +57,7 @@ class Attempt:
 
     def trial(self, case: Case, public: bool) -> Trial:
         reply = self.interface.reply(self.exercise, case, self.call)
-        actual, expected = self._result(reply), self.exercise.expected(case)
+        actual, expected = self._result(reply), self.exercise.known(case)
         return Trial(case, public, reply, actual, expected, agree(actual, expected, case.tolerance))
 
     def probe(self, case: Case) -> Array | None:
@@ -67,8 +70,14 @@ class Attempt:
         return self._result(reply)
 
     def call(self, case: Case) -> Reply:
-        mend = [*self.mend, AS_TENSORS] if self.interface.tensors else self.mend
-        return self.workspace.call(self.name, case.args, case.kwargs, mend)
+        return self.workspace.call(self.name, case.args, case.kwargs, self._mend)
+
+    @property
+    def _mend(self) -> Sequence[str]:
+        return [*self.mend, AS_TENSORS] if self.interface.tensors else self.mend
+
+    def _expect(self, cases: Sequence[Case]) -> None:
+        self.workspace.expect(self.name, [(case.args, case.kwargs) for case in cases], self._mend)
 
     def _result(self, reply: Reply) -> Array | None:
         value, parts = reply.value, self.exercise.returns

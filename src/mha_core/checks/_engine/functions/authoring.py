@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from copy import deepcopy
 from functools import cache
 from typing import Any
 
@@ -18,6 +17,7 @@ from mha_core.checks._engine.question import built_ins
 from mha_core.checks._engine.replies import as_array, known_mistakes
 from mha_core.checks._engine.result import Mistake
 from mha_core.checks._engine.workspace.libraries import BY_HAND, HARMLESS, calls
+from mha_core.checks._engine.workspace.plain import copies
 
 _DRAWS = 6
 _GROUP = "random inputs"
@@ -62,12 +62,12 @@ def function(
         raise InputError("function() needs functions for the reference, inputs and each mistake.")
 
     def on_copies(*args: Any, **kwargs: Any) -> Any:
-        return reference(*deepcopy(args), **kwargs)
+        return reference(*copies(args), **kwargs)
 
     def with_steps(*args: Any, _whole: Callable[..., Any] | None = None, **steps: Any) -> Any:
         if _whole:
-            return _whole(*deepcopy(args), **{k: steps[k] for k in steps.keys() & options})
-        return (model or on_copies)(*args, **steps)
+            return _whole(*copies(args), **{k: steps[k] for k in steps.keys() & options})
+        return (model or reference)(*copies(args), **steps)
 
     def draw(rng: Generator) -> Sequence[Case]:
         return _cases(inputs, rng, on_copies, tolerance)

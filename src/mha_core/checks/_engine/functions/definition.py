@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.random import Generator
@@ -34,6 +35,7 @@ class Definition:
     remark: Callable[[Array], str] = lambda actual: ""  # what else is plainly wrong with a result
     ready_made: Collection[str] = ()  # library calls that do this step, which later ones may use
     stand_in: Callable[..., Any] | None = None  # the reference, with options that students add
+    _known: WeakKeyDictionary[Case, Array] = field(default_factory=WeakKeyDictionary, init=False)
 
     @property
     def allowed_after(self) -> frozenset[str]:
@@ -67,6 +69,13 @@ class Definition:
 
     def expected(self, case: Case) -> Array:
         return np.asarray(self.reference(*case.args, **case.kwargs), dtype=float)
+
+    def known(self, case: Case) -> Array:
+        """`expected`, computed once for a case that a whole class is tried on."""
+        if case not in self._known:
+            self._known[case] = self.expected(case).view()
+            self._known[case].flags.writeable = False
+        return self._known[case]
 
     def predicted(
         self, slips: Sequence[Slip], case: Case, overflow: Any = "ignore"

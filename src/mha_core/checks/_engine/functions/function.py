@@ -1,10 +1,12 @@
 """An exercise whose answer is a function with one right result."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from typing import Any, Self
 
-from numpy.random import Generator
+from numpy.random import Generator, default_rng
 
 from mha_core.checks._engine.exercise import Exercise, Secrets
 from mha_core.checks._engine.functions.cases import Case
@@ -15,6 +17,8 @@ from mha_core.checks._engine.result import Result
 from mha_core.checks._engine.workspace.discreet import Discreet
 from mha_core.checks._engine.workspace.protocol import Workspace
 
+_Inputs = Callable[[Generator], Sequence[Case]]
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Function(Definition, Exercise):
@@ -22,7 +26,7 @@ class Function(Definition, Exercise):
     def has_key(self) -> bool:
         return self.inputs is not None
 
-    def with_inputs(self, inputs: Callable[[Generator], Sequence[Case]]) -> Self:
+    def with_inputs(self, inputs: _Inputs) -> Self:
         return replace(self, inputs=inputs)
 
     def examples(self) -> Sequence[Case]:
@@ -35,7 +39,7 @@ class Function(Definition, Exercise):
         def secret_cases(answer: str) -> Sequence[Case]:
             keyed = self if answer == name else secrets.keys[answer]
             assert isinstance(keyed, Function) and keyed.inputs
-            return keyed.inputs(secrets.rng)
+            return _drawn(keyed.inputs, secrets.rng)
 
         return judge_function(self, name, Discreet(workspace), secret_cases)
 
@@ -68,3 +72,16 @@ class Function(Definition, Exercise):
                 for case in cases
             ],
         }
+
+
+def _drawn(inputs: _Inputs, rng: Generator) -> Sequence[Case]:
+    """`inputs(rng)`. The generator starts alike for a whole class, so each draw is made once."""
+    cases, rng.bit_generator.state = _draw(inputs, json.dumps(rng.bit_generator.state))
+    return cases
+
+
+@lru_cache(maxsize=64)
+def _draw(inputs: _Inputs, state: str) -> tuple[Sequence[Case], Mapping[str, Any]]:
+    rng = default_rng(0)
+    rng.bit_generator.state = json.loads(state)
+    return inputs(rng), rng.bit_generator.state

@@ -53,6 +53,11 @@ def _faulty_helpers(own: "_Judge", secret_cases: Callable[[str], Sequence[Case]]
     # After a hang, trying the helpers would cost the time limit again, so all are suspect.
     if own.trials[-1].reply.stopped:
         return list(attempt.exercise.helpers)
+    # A stub is unanswered whatever its helpers are.
+    if len(own.trials) == 1 and own.trials[0].reply.unanswered and attempt.exercise.helpers:
+        all_mended = replace(attempt, mend=list(attempt.exercise.helpers))
+        if all_mended.call(own.trials[0].case).unanswered:
+            return []
     faulty = [
         helper
         for helper, its in attempt.exercise.helpers.items()

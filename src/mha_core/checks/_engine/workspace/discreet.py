@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mha_core.checks._engine.workspace.protocol import Reply, Workspace
+from mha_core.checks._engine.workspace.protocol import Calls, Reply, Workspace
 
 _PLACE = re.compile(r" \(in [<A-Za-z_]{1,40}\d{0,2}>?, line \d{1,4} of its cell\)$")
 _WORD = re.compile(r"\d+\.\d*|\w+")
@@ -37,6 +37,9 @@ class Discreet:
         mend: Sequence[str] = (),
     ) -> Reply:
         return _censored(self.workspace.call(name, args, kwargs, mend), args)
+
+    def expect(self, name: str, calls: Calls, mend: Sequence[str] = ()) -> None:
+        self.workspace.expect(name, calls, mend)
 
 
 def without_data(error: str, args: Sequence[Any]) -> str:

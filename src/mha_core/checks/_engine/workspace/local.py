@@ -1,6 +1,5 @@
 """The workspace of answers that live in this process."""
 
-import copy
 import inspect
 import io
 import traceback
@@ -14,8 +13,8 @@ from typing import Any, TextIO
 import numpy as np
 
 from mha_core.checks._engine.workspace.mend import as_tensor, mended, tensor_types
-from mha_core.checks._engine.workspace.plain import NotPlainError, plain
-from mha_core.checks._engine.workspace.protocol import AS_TENSORS, Reply
+from mha_core.checks._engine.workspace.plain import NotPlainError, copies, plain
+from mha_core.checks._engine.workspace.protocol import AS_TENSORS, Calls, Reply
 from mha_core.checks._engine.workspace.provenance import library_sources
 from mha_core.checks._engine.workspace.watch import watching
 
@@ -73,19 +72,22 @@ class LocalWorkspace:
                 return replies[-1]
         return replies[0]
 
+    def expect(self, name: str, calls: Calls, mend: Sequence[str] = ()) -> None:
+        """Here a call costs no more alone."""
+
     def _call(
         self, answer: Callable[..., Any], args: list[Any], kwargs: dict[str, Any], dtype: Any = None
     ) -> Reply:
-        given = copy.deepcopy(args)
+        given = copies(args)
         passed = given if dtype is None else [as_tensor(arg, dtype) for arg in given]
         reply = self._run(lambda: answer(*passed, **kwargs))
-        changed = (
+        changed = tuple(
             position
             for position, (before, after) in enumerate(zip(args, given, strict=True))
             if isinstance(before, np.ndarray)
             and (before.shape, before.tobytes()) != (after.shape, after.tobytes())
         )
-        return replace(reply, changed_arguments=tuple(changed))
+        return replace(reply, changed_arguments=changed) if changed else reply
 
     def _run(self, action: Callable[[], Any]) -> Reply:
         calls: list[str] = []

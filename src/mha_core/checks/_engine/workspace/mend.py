@@ -4,6 +4,7 @@ import inspect
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -45,11 +46,18 @@ def mended(namespace: dict[str, Any], names: Sequence[str], dtype: Any) -> Itera
         namespace.update(saved)
 
 
+@cache
+def _options(step: Definition) -> tuple[Collection[str], Collection[str]]:
+    """The flags that its cases set, and the further options that students add."""
+    flags = dict.fromkeys(flag for case in step.cases() for flag in case.kwargs)
+    taken = list(inspect.signature(step.stand_in).parameters) if step.stand_in else []
+    return flags, taken[len(step.parameters) :]
+
+
 def _stand_in(step: Definition, own: Any, dtype: Any) -> Callable[..., Any]:
     """The reference, called the way the student's own helper is."""
     reference, arity = step.stand_in or step.reference, len(step.parameters)
-    flags = {flag: False for case in step.cases() for flag in case.kwargs}
-    extras = list(inspect.signature(reference).parameters)[arity:] if step.stand_in else []
+    flags, extras = _options(step)
     try:
         signature = inspect.signature(own)
     except (TypeError, ValueError):

@@ -2,7 +2,8 @@
 
 import base64
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -13,6 +14,7 @@ BLANK = "..."  # the dots of a template, left as they were
 MAX_NUMBERS = 200_000
 MAX_TEXT = 2_000
 MAX_DEPTH = 8
+_AS_THEY_ARE = {str, int, float, bool}
 
 
 class NotPlainError(Exception):
@@ -29,30 +31,47 @@ def is_tensor(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
-def to_json(value: Any) -> Any:
-    """Plain data in a form that JSON can hold. `from_json`, as an object hook, undoes it."""
+def copies(args: Iterable[Any]) -> list[Any]:
+    """Arguments that a function may change without harm."""
+    memo: dict[int, Any] = {}  # an array that is passed twice stays one array
+    return [
+        memo.setdefault(id(arg), arg.copy("K")) if type(arg) is np.ndarray else deepcopy(arg, memo)
+        for arg in args
+    ]
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode("ascii")
+
+
+def to_json(value: Any, store: Callable[[bytes], Any] = _base64) -> Any:
+    """Plain data in a form that JSON can hold. `from_json`, as an object hook, undoes it.
+
+    `store` gives what stands for an array's bytes, which `load` there takes back.
+    """
+    if type(value) in _AS_THEY_ARE:
+        return value
     if isinstance(value, np.ndarray):
-        data = base64.b64encode(value.tobytes()).decode("ascii")
-        return {"array": [value.dtype.str, value.shape, data]}
+        return {"array": [value.dtype.str, value.shape, store(value.tobytes())]}
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, dict):
-        return {"dict": [[to_json(key), to_json(item)] for key, item in value.items()]}
+        return {"dict": [[to_json(k, store), to_json(item, store)] for k, item in value.items()]}
     if isinstance(value, tuple):
-        return {"tuple": [to_json(item) for item in value]}
+        return {"tuple": [to_json(item, store) for item in value]}
     if isinstance(value, list):
-        return [to_json(item) for item in value]
+        return [to_json(item, store) for item in value]
     return value
 
 
-def from_json(tagged: dict[str, Any]) -> Any:
+def from_json(tagged: dict[str, Any], load: Callable[[Any], bytes] = base64.b64decode) -> Any:
     ((kind, content),) = tagged.items()
     if kind != "array":
         return {"dict": dict, "tuple": tuple}[kind](content)
     dtype, shape, data = content
     if np.dtype(dtype).kind not in "biufc":
         raise ValueError(f"not a numeric array: {dtype}")
-    return np.frombuffer(bytearray(base64.b64decode(data)), dtype).reshape(shape)
+    return np.frombuffer(bytearray(load(data)), dtype).reshape(shape)
 
 
 class _Copier:
@@ -61,6 +80,8 @@ class _Copier:
 
     def copy(self, value: Any, depth: int) -> Any:
         self._take(1 if depth else MAX_NUMBERS + 1)
+        if type(value) is np.ndarray:
+            return self._array(value, depth)
         if value is None or value is ...:
             return None if value is None else BLANK
         if isinstance(value, bool | np.bool_):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 AS_TENSORS = "as tensors"  # in `mend`, it has the arrays passed as torch tensors
+Calls = Sequence[tuple[Sequence[Any], Mapping[str, Any]]]  # the args and kwargs of each
 
 
 @dataclass(frozen=True)
@@ -36,3 +37,6 @@ class Workspace(Protocol):
         mend: Sequence[str] = (),
     ) -> Reply:
         """Call an answer, with the earlier answers named in `mend` replaced by the reference."""
+
+    def expect(self, name: str, calls: Calls, mend: Sequence[str] = ()) -> None:
+        """These calls come next, so another process may make them in one go."""
