@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import signal
 import subprocess
@@ -227,6 +228,7 @@ def test_a_stopped_run_leaves_no_worker_and_the_next_carries_on(course, stop, jo
         cwd=course.root,
         stderr=subprocess.PIPE,
         encoding="utf-8",
+        process_group=0,
         # Tests that a shell runs in the background inherit an ignored SIGINT.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as grader:
@@ -235,8 +237,13 @@ def test_a_stopped_run_leaves_no_worker_and_the_next_carries_on(course, stop, jo
             time.sleep(0.05)
         time.sleep(0.5)
         workers = psutil.Process(grader.pid).children(recursive=True)
-        grader.send_signal(getattr(signal, stop))
-        assert "Traceback" not in grader.stderr.read()
+        # A terminal sends Ctrl-C to the judges too.
+        (os.killpg if stop == "SIGINT" else os.kill)(grader.pid, getattr(signal, stop))
+        said = grader.stderr.read()
+    assert "Traceback" not in said
+    if stop == "SIGINT":
+        assert (grader.returncode, "Run the same command to carry on" in said) == (130, True)
+    assert not lost(class_by_id(course, "selftest")["b"])
     assert workers
     _, left = psutil.wait_procs(workers, timeout=5)
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in left)

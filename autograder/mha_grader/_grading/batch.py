@@ -48,7 +48,7 @@ from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.limits import Limits
 from mha_grader._secret import course_secret
 
-_KILLED = "its process was killed twice, perhaps for lack of memory"
+_KILLED = "its process ended early twice, perhaps for lack of memory"
 
 
 @dataclass(frozen=True)
@@ -175,6 +175,7 @@ class Batch:
                 jobs,
                 may_fork=bool(launcher.support.landlock),
                 if_killed=partial(self._failed, cause=_KILLED),
+                warn=warn,
             )
 
     def _grade_one(self, student: str, launcher: Launcher) -> tuple[str, Outcome, list[Cell]]:

@@ -25,6 +25,7 @@ def results(
     *,
     may_fork: bool,
     if_killed: Callable[[str], _T],
+    warn: Callable[[str], object],
 ) -> Generator[_T, None, None]:
     """Each student's result, as it comes. Only a few wait at a time, so memory stays flat."""
     # The checks' arrays are tiny, and idle BLAS threads would spin on the workers' cores.
@@ -32,13 +33,17 @@ def results(
         if min(workers, len(students)) == 1:
             yield from map(job, students)
         elif may_fork and threading.active_count() == 1:  # a fork keeps other threads' locks
-            yield from _in_forks(job, deque(students), workers, if_killed)
+            yield from _in_forks(job, deque(students), workers, if_killed, warn)
         else:
             yield from _in_threads(job, students, workers)
 
 
 def _in_forks(
-    job: Callable[[str], _T], waiting: deque[str], workers: int, if_killed: Callable[[str], _T]
+    job: Callable[[str], _T],
+    waiting: deque[str],
+    workers: int,
+    if_killed: Callable[[str], _T],
+    warn: Callable[[str], object],
 ) -> Generator[_T, None, None]:
     """The library's pools would not do: when one worker is killed, they break or hang."""
     context = multiprocessing.get_context("fork")
@@ -68,6 +73,7 @@ def _in_forks(
                     result = pipe.recv()
                 except (EOFError, OSError):
                     if student not in retried:
+                        warn(f"The process that was grading {student} ended early. Trying again.")
                         retried.add(student)
                         waiting.appendleft(student)
                         continue
@@ -88,8 +94,9 @@ def _serve(job: Callable[[str], object], pipe: Any, grader: int) -> None:
 
     die_with_parent()
     gc.freeze()
-    while os.getppid() == grader:
-        pipe.send(job(pipe.recv()))
+    with suppress(Exception):  # the grader finds this process gone, and says so
+        while os.getppid() == grader:
+            pipe.send(job(pipe.recv()))
 
 
 def _in_threads(
