@@ -8,8 +8,9 @@ import nbformat
 import numpy as np
 import pytest
 
-from mha_core import InputError
+from mha_core import MODELS, InputError
 from tests.support.lessons import LESSONS
+from tests.support.paths import REPOSITORY
 
 every_page = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 TORCH = r"\btorch\b|torch_layer|count_flops|largest_tensor|lookup_task|train_lookup"
@@ -111,6 +112,19 @@ def test_a_widgets_cell_runs_alone_in_a_new_kernel(path):
             assert not unmet([cell]), cell.id
 
 
+def test_no_lesson_holds_a_line_of_investigates_solutions():
+    """Layout aside. Lines as short as `return out` are anybody's."""
+    master = code_cells(REPOSITORY / "solutions" / "investigate.ipynb")
+    code = "\n".join(cell.source for cell in master)
+    solved = "".join(re.findall(r"(?s)### BEGIN SOLUTION(.*?)### END SOLUTION", code))
+    lines = {re.sub(r"#.*|\s", "", line) for line in solved.splitlines()}
+    telling = {line for line in lines if len(line) > 20}
+    assert len(telling) > 30
+    for path in LESSONS:
+        lesson = re.sub(r"\s", "", "".join(cell.source for cell in nbformat.read(path, 4).cells))
+        assert [line for line in telling if line in lesson] == [], path.name
+
+
 def run_with(number, old, new):
     sources = [cell.source for cell in code_cells(LESSONS[number]) if not needs_torch(cell)]
     assert any(old in source for source in sources)
@@ -125,6 +139,13 @@ def run_with(number, old, new):
 @pytest.mark.parametrize("loud", [40, 4000])
 def test_lesson_1_with_the_numbers_that_it_invites(loud):
     assert np.allclose(run_with(1, "= 4, 1", f"= {loud}, 1")["output"][1], [1, 0])
+
+
+def test_the_answers_that_lessons_6_and_8_invite_the_student_to_check():
+    assert MODELS["Mistral 7B"].mha_parameters / (4 * 4096**2) == 5 / 8
+    w_q, w_k, w_v, w_o = run_with(8, "", "")["first"]
+    assert np.argwhere(w_q @ w_k.T).tolist() == [[4 + i, i] for i in range(4)]
+    assert np.argwhere(w_v @ w_o).tolist() == [[4 + i, 12 + i] for i in range(4)]
 
 
 @pytest.mark.slow

@@ -249,7 +249,8 @@ def test_lesson_5s_account_of_its_pictures():
 
     tokens, looks_at = list(recording.sentence.tokens), recording.sentence.weights[5, 5].argmax(-1)
     assert (tokens[18], looks_at[18]) == (" O", tokens.index("ka"))
-    assert {looks_at[tokens.index(token)] for token in tokens} == {0}
+    words = [token.strip() for token in tokens]
+    assert {looks_at[words.index(word)] for word in words} == {0}
 
 
 def test_the_norm_and_the_feed_forward_network_matter():

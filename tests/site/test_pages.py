@@ -12,6 +12,7 @@ from mha_core import widgets
 from mha_core._cli import main
 from mha_core._course import installed_course, lessons_in
 from mha_core._site.lesson import Lesson
+from mha_core._site.pages import page_name
 from tests.support.browser import block_network
 
 pytestmark = pytest.mark.browser
@@ -114,3 +115,30 @@ def test_both_themes_are_accessible(visit, page, scheme):
     page.keyboard.press("t")
     visit("index.html")
     expect(body).to_have_attribute("data-jp-theme-light", str(scheme == "dark").lower())
+
+
+def test_a_predictions_result_and_explanation_wait_for_the_guess(visit, page):
+    for lesson in LESSONS:
+        visit(page_name(lesson))
+        for asked in page.locator(".output:has(> mha-prediction)").all():
+            result = asked.locator("xpath=following-sibling::*[2][@class='result']")
+            explanation = asked.locator("xpath=following::details[1]/*[2]")
+            assert result.count() == 1 and result.is_hidden() and explanation.is_hidden()
+            asked.get_by_text("Show me without a guess").dispatch_event("click")
+            assert result.is_visible() and explanation.is_visible()
+        assert page.locator("mha-prediction").count() > 0
+        assert not re.search(r"your machine|\d%\|", page.inner_text("main"))
+
+
+def test_no_formula_overflows_half_a_laptops_screen(site, visit, page):
+    page.set_viewport_size({"width": 683, "height": 768})
+    for path in site.glob("*.html"):
+        if path.name not in DECKS:
+            visit(path.name)
+            too_wide = page.locator("html, .display-formula").evaluate_all(
+                """(all) => {
+                    for (const fold of document.querySelectorAll("details")) fold.open = true;
+                    return all.filter((one) => one.scrollWidth > one.clientWidth + 1).length;
+                }"""
+            )
+            assert too_wide == 0, path.name
