@@ -62,8 +62,8 @@ def main() -> None:
     print(f"{'':12}{'roster':>7}{SMALL:8}{LARGE:8}{'ratio':>8}")
     _seconds("Canvas", 10, with_roster=True)  # the first run also imports
     for system, with_roster in product(_ENTRIES, (False, True)):
-        # Small runs on both sides take as long as the large one, so a busy spell slows both sizes.
-        runs = [_seconds(system, size, with_roster) for size in [*[SMALL] * 5, LARGE, *[SMALL] * 5]]
-        large, small = runs.pop(5), sum(runs) / len(runs)
+        # Small runs on both sides, so that a busy spell slows both sizes.
+        before, large, after = (_seconds(system, n, with_roster) for n in (SMALL, LARGE, SMALL))
+        small = (before + after) / 2
         roster = "yes" if with_roster else "no"
         print(f"{system:12}{roster:>7}{small:8.2f}{large:8.2f}{large / small:8.1f}", flush=True)

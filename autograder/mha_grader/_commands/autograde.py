@@ -1,5 +1,6 @@
 """Grade into the gradebook."""
 
+import gc
 import json
 import sys
 from argparse import ArgumentParser
@@ -35,6 +36,7 @@ def run(
         from mha_grader._grading.verifying import require_sound
         from mha_grader._model.course import Course
 
+        gc.freeze()  # Python would go through all those modules again as it exits
         course = Course.open()
         if not skip_verify:
             require_sound(course, assignment, f"mha-grade autograde {assignment}")
