@@ -154,7 +154,7 @@ def main() -> None:
             alone.seconds,
             f"two are {alone.seconds / large.seconds:.2f} times as fast (at least 1.7); {equal[2]}",
         ),
-        (f"the {LARGE} again", rerun.seconds, "nothing has changed"),
+        (f"the {LARGE} again", rerun.seconds, f"{rerun.seconds / large.seconds:.2f} of the first"),
     ):
         print(f"{label:<20}{seconds:7.1f} s  {remark}")
 
