@@ -1,6 +1,7 @@
 """What a student sees: check, progress, example and practice."""
 
 import re
+import sys
 from dataclasses import replace
 
 import nbformat
@@ -9,12 +10,14 @@ import pytest
 
 import mha_core
 from mha_core._interface.checks import Card, Verdict
-from mha_core.checks import example, practice
+from mha_core.checks import example, import_when_used, practice
 from tests.exercises.corpus import WRONG
 from tests.exercises.corpus.answer import edit
 from tests.exercises.corpus.plain import ATTENTION
 from tests.exercises.running import KEYS, namespace_of, visible_result, workspace_of
+from tests.support import courses
 from tests.support.notebooks import answer_cells, blank, solved
+from tests.support.paths import REPOSITORY
 
 
 def run(namespace, code):
@@ -189,3 +192,27 @@ def test_practice_is_fresh_and_never_the_graded_question():
 def test_bad_input_is_refused_clearly(call):
     with pytest.raises(mha_core.InputError):
         call()
+
+
+def test_a_deferred_library_is_imported_by_its_first_use_and_no_sooner(monkeypatch):
+    monkeypatch.delitem(sys.modules, "colorsys", raising=False)
+    library = import_when_used("colorsys")
+    assert not hasattr(library, "__wrapped__") and "colorsys" not in sys.modules
+    assert library.rgb_to_hsv(0, 0, 0) == (0, 0, 0) and "rgb_to_hsv" in dir(library)
+    with pytest.raises(ModuleNotFoundError, match="No module named 'not_here'"):
+        import_when_used("not_here").tensor(1)
+
+
+@pytest.mark.slow
+def test_implement_starts_without_torch_and_still_knows_an_answer_for_tensors():
+    script = """
+import sys
+from tests.exercises.running import visible_result, workspace_of
+
+answer = "def merge_heads(x): return x.transpose(-2, -3).flatten(-2)"
+workspace = workspace_of("implement", merge_heads=answer)
+print(visible_result("softmax", workspace).credit, "torch" in sys.modules)
+print(*(mistake.id for mistake in visible_result("merge_heads", workspace).mistakes))
+"""
+    done = courses.run("python", "-c", script, cwd=REPOSITORY)
+    assert done.stdout.split() == ["1.0", "False", "tensors_only"]

@@ -1,5 +1,6 @@
 """Checks that say what is wrong with an answer, practice questions, and the means to write both."""
 
+from mha_core.checks._engine.deferred import import_when_used
 from mha_core.checks._engine.functions.authoring import function
 from mha_core.checks._engine.functions.cases import Case, Slip
 from mha_core.checks._engine.numbers import show_numbers
@@ -19,6 +20,7 @@ __all__ = [
     "example",
     "expression",
     "function",
+    "import_when_used",
     "number",
     "ordering",
     "parts",

@@ -12,6 +12,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from mha_core.checks._engine.deferred import import_now
 from mha_core.checks._engine.workspace.mend import as_tensor, mended, tensor_types
 from mha_core.checks._engine.workspace.plain import NotPlainError, copies, plain
 from mha_core.checks._engine.workspace.protocol import AS_TENSORS, Calls, Reply
@@ -63,6 +64,8 @@ class LocalWorkspace:
             args, kwargs = _without_names(answer, args, kwargs)
         if not mend:
             return self._call(answer, args, kwargs)
+        if AS_TENSORS in mend:  # an answer can use tensors' methods and never name torch
+            import_now(self._namespace.get("torch"))
         replies, types = [], tensor_types()
         tensors = AS_TENSORS in mend and len(types) > 1
         for dtype in types[tensors:]:
