@@ -12,6 +12,7 @@ from mha_core import InputError, __version__
 _COMMANDS = (
     "demo",
     "init",
+    "add",
     "verify",
     "key",
     "score",

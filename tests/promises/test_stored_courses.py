@@ -5,10 +5,13 @@ import tarfile
 from contextlib import chdir
 from pathlib import Path
 
+import nbformat
 import pytest
 
 from mha_grader._cli import main
-from tests.support.courses import run
+from mha_grader._model.course import Course
+from tests.support.courses import class_by_id, hand_in, run
+from tests.support.notebooks import blank, solved
 
 RELEASES = sorted(Path(__file__).parent.glob("released/*/"))
 each_assignment = pytest.mark.parametrize("assignment", ["selftest", "implement"])
@@ -58,3 +61,27 @@ def test_it_gives_its_grades_marks_comments_and_extension_as_it_is(release, assi
 def test_grading_it_again_changes_no_grade(release, assignment):
     run("mha-grade", "autograde", assignment, "--force", cwd=Path.cwd())
     assert_as_released(release, assignment)
+
+
+@pytest.mark.slow
+def test_one_command_adds_investigate_and_changes_nothing_else(release, capsys):
+    assert main(["add", "investigate"]) == 0
+    course = Course.open()
+    released = nbformat.read(course.notebook("release", "investigate"), 4)
+    assert released.cells == blank("investigate").cells
+    for assignment in ("selftest", "implement"):
+        assert_as_released(release, assignment)
+
+    hand_in(course, "aargmax", solved("investigate"), "investigate")
+    hand_in(course, "ddropout", released, "investigate")
+    for command in ("autograde", "feedback", "report", "export"):
+        assert main([command, "investigate"]) == 0
+    students = class_by_id(course, "investigate")
+    grades = [(students[name].status, students[name].total) for name in ("aargmax", "ddropout")]
+    assert grades == [("graded", 40), ("graded", 0)]
+
+    course.notebook("source", "investigate").write_text("my edits")
+    for name, words in (("investigate", "nothing was changed"), ("../quiz", "Choose from")):
+        assert main(["add", name]) == 1
+        assert words in capsys.readouterr().err
+    assert course.notebook("source", "investigate").read_text() == "my edits"

@@ -46,14 +46,13 @@ def add_assignment(course: Course, assignment: str) -> None:
         raise InputError(
             f"There is no built-in assignment {assignment!r}. Choose from {', '.join(MASTERS)}."
         )
-    with course.lock():
-        for folder in (course.folder("source", assignment), course.folder("release", assignment)):
-            if folder.exists():
-                raise InputError(
-                    f"This course already has {folder}, so nothing was changed. For a fresh copy "
-                    f"of {assignment}, first move that folder out of the course."
-                )
-        _install(course, assignment, MASTERS[assignment].read_bytes(), "and run this again")
+    for folder in (course.folder("source", assignment), course.folder("release", assignment)):
+        if folder.exists():
+            raise InputError(
+                f"This course already has {folder}, so nothing was changed. For a fresh copy "
+                f"of {assignment}, first move that folder out of the course."
+            )
+    _install(course, assignment, MASTERS[assignment].read_bytes(), "and run this again")
 
 
 def _install(course: Course, assignment: str, master: bytes, then: str) -> None:
