@@ -1,10 +1,8 @@
 """Make the answer-free notebooks in lessons/ from the masters, and record the visible checks."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from mha_core._interface.checks import Session, pack
-from mha_core.checks._engine.functions.function import Function
 from mha_core.checks._engine.question import public_files
 from mha_core.checks._questions._shared.recorded import recording_path
 from mha_grader._bundle.notebooks import built_in_exercises
@@ -14,13 +12,9 @@ LESSONS = Path(__file__).resolve().parent.parent / "lessons"
 
 
 def recordings() -> dict[str, str]:
-    """By answer. A question's own file says what its answers build on."""
     keys = built_in_keys(Session())
     names = (name for file in public_files().values() for name in getattr(file, "RECORDED", ()))
-    return {
-        name: pack(replace(key, helpers={}) if isinstance(key := keys[name], Function) else key)
-        for name in names
-    }
+    return {name: pack(keys[name]) for name in names}
 
 
 if __name__ == "__main__":

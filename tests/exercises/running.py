@@ -7,11 +7,13 @@ from functools import cache
 
 from mha_core._interface.checks import LocalWorkspace, Mistake, Session, keyed_exercises
 from mha_core.checks._engine import visible
+from mha_core.checks._engine.question import public_files
 from mha_grader import _keys
 from mha_grader._judging import run_test_cell
 from tests.support.notebooks import answer_cells, master, solutions
 
 KEYS = keyed_exercises(_keys, Session())
+RECORDED = [name for file in public_files().values() for name in getattr(file, "RECORDED", ())]
 GIVEN = ("imports", "torch_trials", "peak_trial")
 
 

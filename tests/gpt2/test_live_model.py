@@ -7,7 +7,9 @@ from numpy.testing import assert_allclose
 from mha_core import InputError, gpt2
 from mha_core.gpt2._download import REPOSITORY, REVISION
 from mha_core.gpt2._recording import PATH
+from mha_core.investigation import gpt2_writes
 from scripts import record_gpt2
+from tests.exercises.running import namespace_of
 
 pytestmark = pytest.mark.gpt2
 
@@ -112,3 +114,15 @@ def test_recorded_losses_equal_the_live_model(model, intact):
     ]:
         live = model.run(intact.ids, heads).losses[:, 51:].mean()
         assert recorded == pytest.approx(live, abs=1e-3)
+
+
+def test_a_students_mha_writes_what_the_peer_writes(model, peer):
+    import torch
+
+    prompt = "The password is cup owl jam sock. I repeat: cup owl"
+    written = list(gpt2_writes(namespace_of("implement")["mha"], prompt, tokens=5))
+    ids = torch.tensor(model.run(prompt + "".join(written[:-1])).ids).view(1, -1)
+    assert written[:3] == [" jam", " sock", "."]
+    assert written == list(model._texts(peer(ids).logits[0, -5:].argmax(-1).numpy()))
+    with pytest.raises(InputError, match="must return shape"):
+        next(gpt2_writes(lambda x, *others: x[0], prompt))

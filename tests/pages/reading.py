@@ -1,10 +1,19 @@
 """Reading a page as its reader would, and looking in it for what must not be there."""
 
 import html
+import inspect
 
 from bs4 import BeautifulSoup
 
+from mha_grader._keys import backward, budget, detection
 from tests.support.notebooks import ASSIGNMENTS, blank, master
+
+# The references of investigate, which students' checks have only recordings of.
+REFERENCES = (
+    *(budget.step_flops, budget.step_bytes, budget.most_heads),
+    *(backward.softmax_backward, backward.attention_backward),
+    *(detection.hit_rates, detection.ablation_losses, detection.mystery),
+)
 
 
 def select(page, selector):
@@ -18,7 +27,7 @@ def text(page):
 
 
 def withheld_lines():
-    """The lines of the masters that students are not given: solutions, rubrics, hidden tests."""
+    """The lines of the masters that students are not given, and of the keys' references."""
     released = "\n".join(cell.source for name in ASSIGNMENTS for cell in blank(name).cells)
     lines = {
         line.strip()
@@ -26,6 +35,8 @@ def withheld_lines():
         for cell in master(name).cells
         for line in cell.source.splitlines()
     }
+    bodies = (inspect.getsource(function).partition(") -> ")[2] for function in REFERENCES)
+    lines |= {line.strip() for body in bodies for line in body.splitlines()[1:]}
     # Anyone could write the shortest, such as `for head in range(h):`.
     return {line for line in lines if len(line) > 21 and line not in released}
 

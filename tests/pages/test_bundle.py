@@ -1,3 +1,4 @@
+import base64
 import json
 import os
 import shutil
@@ -6,6 +7,7 @@ import sys
 import sysconfig
 import venv
 import zipfile
+import zlib
 from contextlib import chdir
 from io import BytesIO
 from pathlib import Path
@@ -58,6 +60,8 @@ def readable(name, content):
         cells = json.loads(content)["cells"]
         assert not any(cell.get("outputs") for cell in cells)
         return "\n".join("".join(cell["source"]) for cell in cells)
+    if "/_recordings/" in name and name.endswith(".txt"):
+        content = zlib.decompress(base64.b64decode(content))
     return content.decode(errors="ignore")
 
 
@@ -105,6 +109,7 @@ def test_nothing_from_the_solutions_is_in_it(bundle):
     withheld = withheld_lines()
     assert len(withheld) > 80
     texts = {name: readable(name, content) for name, content in contents(bundle).items()}
+    assert any("grad_diagonal" in text for text in texts.values()), "It must read the recordings."
     assert [(n, line) for n, text in texts.items() for line in withheld if line in text] == []
 
 

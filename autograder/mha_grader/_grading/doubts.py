@@ -99,7 +99,8 @@ def _passed_over(name: str, look: Look, work: Work, runs: Mapping[Piece, CellRun
     if look.result.verdict is Verdict.UNANSWERED and run and not _raised(run):
         return (
             f"The student wrote code for {name}, but it counts as blank: the stub may still "
-            "stand above the code, or the name may differ."
+            "stand above the code, the name may differ, or it may call an earlier answer that "
+            "gives nothing usable."
         )
     return ""
 

@@ -1,6 +1,6 @@
 """The backward pass of the softmax and of attention, with a keyword for each step that can slip."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import sqrt
 from typing import Any
@@ -10,48 +10,56 @@ from numpy.random import Generator, default_rng
 from numpy.typing import NDArray
 
 import mha_core
-from mha_core._interface.checks import Exercise
-from mha_core._interface.questions import inputs, public_half, sections
+from mha_core._interface.checks import Exercise, Workspace
+from mha_core._interface.questions import (
+    BuiltOn,
+    agree,
+    as_array,
+    inputs,
+    libraries,
+    public_half,
+    sections,
+)
 from mha_core.checks import Case, Mistake, Slip, function
 
 public = public_half(__name__)
 Array = NDArray[Any]
 
 ROW, ROWS = "one row", "several rows"
-BIASED, MASKED = "a bias on the logits", "a bias and the causal mask"
+BIASED, MASKED = "a constant added to the logits", "a constant and the causal mask"
 DIAGONAL = Mistake(
     "grad_diagonal",
     "Each logit is taken to move its own weight only",
     "A row sums to 1, so raising one logit also lowers every other weight in that row. The chain "
     "rule sums over all of them.",
-    sections.SOFTMAX,
+    sections.GRADIENTS,
 )
 NO_DENOMINATOR = Mistake(
     "grad_no_denominator",
     "The softmax's denominator is treated as a constant",
     "It depends on every logit too. As a test: adding one number to all of a row's logits changes "
     "nothing, so the row's gradient must sum to 0.",
-    sections.SOFTMAX,
+    sections.GRADIENTS,
 )
 UNWEIGHTED = Mistake(
     "grad_unweighted",
     "A factor of `a` is missing",
     "Every term of the softmax's derivative holds the weights. As a test: a key with weight 0 must "
     "get a gradient of 0, and must not affect the others.",
-    sections.SOFTMAX,
+    sections.GRADIENTS,
 )
 SIGN = Mistake(
     "grad_sign",
     "The other weights are taken to rise with a logit",
     "They fall, since the row must still sum to 1.",
-    sections.SOFTMAX,
+    sections.GRADIENTS,
 )
 SUM_AXIS = Mistake(
     "grad_sum_axis",
     "The sum does not stay within its row",
     "Each row is a softmax of its own. Sum over the last axis only, and keep that axis so that the "
     "sum meets its own row again.",
-    sections.SOFTMAX,
+    sections.GRADIENTS,
 )
 SCALE = Mistake(
     "grad_scale",
@@ -65,24 +73,29 @@ TRANSPOSE = Mistake(
     "A T × T matrix is used the wrong way round",
     "Its rows belong to the queries, and its columns to the keys and values. The gradient of a key "
     "or a value collects one column. The shapes fit either way, so nothing raises.",
-    sections.SCORES,
+    sections.GRADIENTS,
 )
 OWN_FACTOR = Mistake(
     "grad_own_factor",
     "q and k have changed places",
     "The slope of a product with respect to one factor is the other factor.",
-    sections.SCORES,
+    sections.GRADIENTS,
 )
 SKIPS_SOFTMAX = Mistake(
     "grad_skips_softmax",
     "The softmax is skipped on the way back",
     "The gradient of the weights is used as that of the logits.",
-    sections.SOFTMAX,
+    sections.GRADIENTS,
+)
+ORDER = Mistake(
+    "grad_order",
+    "The three gradients are in another order",
+    "Return those of q, k and v, in that order.",
 )
 RECOMPUTED = Mistake(
     "grad_recomputed",
     "The weights are computed again from q and k",
-    "That leaves out B, which you are not given. Use the `a` that the forward pass saved.",
+    "That leaves out M, which you are not given. Use the `a` that the forward pass saved.",
 )
 
 
@@ -110,9 +123,10 @@ def attention_backward(
     flipped: str = "",
     swapped: bool = False,
     saved: bool = True,
+    order: Sequence[int] = (0, 1, 2),
     through: Callable[..., Array] = softmax_backward,
     **softmax_steps: Any,
-) -> tuple[Array, Array, Array]:
+) -> list[Array]:
     def facing(name: str, square: Array) -> Array:
         return square.T if name in flipped.split() else square
 
@@ -120,11 +134,12 @@ def attention_backward(
     grad_s = through(a, facing("a", grad_out @ v.T), **softmax_steps)
     for_q, for_k = scales(q.shape[-1])
     q, k = (k, q) if swapped else (q, k)
-    return (
+    gradients = (
         facing("q", grad_s) @ k / for_q,
         facing("k", grad_s.T) @ q / for_k,
         facing("v", a.T) @ grad_out,
     )
+    return [gradients[n] for n in order]
 
 
 def _softmax_cases(rng: Generator, wider: int = 2) -> list[Case]:
@@ -156,7 +171,8 @@ def _attention_cases(rng: Generator, longer: int = 3) -> list[Case]:
 
 
 _IN_A_ROW = [
-    Slip(DIAGONAL, total=np.asarray),
+    # Naming `shared` keeps this apart from the slips below: with one of them, it gives only zeros.
+    Slip(DIAGONAL, total=np.asarray, shared=np.multiply),
     Slip(NO_DENOMINATOR, total=np.zeros_like),
     Slip(UNWEIGHTED, shared=lambda a, grad: grad),
     Slip(UNWEIGHTED, shared=lambda a, grad: grad / a.shape[-1]),
@@ -187,12 +203,13 @@ ATTENTION_BACKWARD = function(
     attention_backward,
     _attention_cases,
     examples=lambda: _attention_cases(default_rng(14), longer=0),
-    after=[SOFTMAX_BACKWARD],
+    after=[],
     returns=("grad_q", "grad_k", "grad_v"),
     slips={
         BIASED: [
             *(Slip(SCALE, scales=scales) for scales in _SCALES),
             *(Slip(TRANSPOSE, flipped=names) for names in ("a", "q", "k", "v", "q k", "k v")),
+            *(Slip(ORDER, order=order) for order in ((2, 0, 1), (2, 1, 0), (1, 0, 2))),
             Slip(OWN_FACTOR, swapped=True),
             Slip(SKIPS_SOFTMAX, fundamental=True, through=lambda a, grad_a, **steps: grad_a),
             Slip(RECOMPUTED, fundamental=True, saved=False),
@@ -204,8 +221,36 @@ ATTENTION_BACKWARD = function(
 )
 
 
+def _follows(name: str, workspace: Workspace, rng: Generator) -> bool | None:
+    """Whether it is right for the student's own `softmax_backward`, if that would show a slip."""
+
+    def own(a: Array, grad_a: Array) -> Array:
+        grad_s, flipped = (
+            as_array(workspace.call("softmax_backward", (a, grad)).value)
+            for grad in (grad_a, grad_a.T)
+        )
+        if grad_s is None or grad_s.shape != a.shape:
+            raise ValueError
+        if agree(flipped, grad_s, 0.01) or agree(grad_s.T, grad_s, 0.01):
+            raise ValueError
+        return grad_s
+
+    for case in _attention_cases(rng):
+        q, k, v, a, grad_out = case.args
+        given = workspace.call(name, case.args).value
+        if isinstance(given, dict):
+            given = [given.get(part) for part in ATTENTION_BACKWARD.returns]
+        try:
+            wanted = np.array(attention_backward(q, k, v, a, grad_out, through=own))
+        except ValueError:
+            return None
+        if not agree(as_array(given), wanted, case.tolerance):
+            return False
+    return True
+
+
 def keys(sizes: Any) -> dict[str, Exercise]:
-    return {
-        "softmax_backward": SOFTMAX_BACKWARD,
-        "attention_backward": replace(ATTENTION_BACKWARD, probes=[public.which_gradients]),
-    }
+    by_hand = libraries.HARMLESS - {libraries.AUTOGRAD}
+    softmax = {"softmax_backward": replace(SOFTMAX_BACKWARD, allowed=by_hand)}
+    attention = replace(ATTENTION_BACKWARD, allowed=by_hand, probes=[public.which_gradients])
+    return {**softmax, "attention_backward": BuiltOn(attention, softmax, _follows)}

@@ -89,10 +89,10 @@ NOT_A_DIVISOR = Mistake(
     "h must divide d, and h_kv must divide h.",
     sections.SHARING,
 )
-POWERS_OF_TWO = Mistake(
+SKIPPED = Mistake(
     "most_doubling",
     "Some numbers of heads are never tried",
-    "Doubling skips them: with d = 768 and h_kv = 2, h can also be 6 or 12.",
+    "With d = 768 and h_kv = 2, h can be 6 or 12 as well as a power of two, and as large as 768.",
 )
 STRICT = Mistake(
     "most_strict", "An exact fit is refused", "A step that takes exactly `memory` bytes fits."
@@ -107,7 +107,7 @@ STOPS_EARLY = Mistake(
 )
 ONE_PART = Mistake(
     "most_one_part",
-    "Only one of the two is held to the memory",
+    "Part of the step's memory is left out",
     "The attention weights and the cache must fit together.",
     sections.MEMORY,
 )
@@ -120,10 +120,11 @@ def step_flops(d: int, h: int, h_kv: int, T: int, n: int, **slipped: Any) -> flo
     def count(name: str, right: int) -> Any:
         return slipped[name](d=d, h=h, h_kv=h_kv, T=T, n=n) if name in slipped else right
 
-    columns = count("square", 2) * d + 2 * count("kv_heads", h_kv) * (d // h)
+    wide = count("projected", T) * count("square", 2) * d
+    narrow = count("kv_projected", count("projected", T)) * 2 * count("kv_heads", h_kv) * (d // h)
     pairs = count("queries", T) * count("keys", n + T)
     attending = count("products", 2) * pairs * count("width", d)
-    return count("each", 2) * (count("projected", T) * d * columns + attending)
+    return count("each", 2) * ((wide + narrow) * d + attending)
 
 
 def step_bytes(d: int, h: int, h_kv: int, T: int, n: int, **slipped: Any) -> tuple[int, int]:
@@ -162,7 +163,8 @@ def most_heads(
 def _sizes(rng: Generator) -> list[Case]:
     def case(group: str, h: int, h_kv: int, cached: bool = False) -> Case:
         d_h, T, n = (int(rng.integers(*span)) for span in ((3, 9), (20, 60), (100, 900)))
-        return Case(group, (16 * d_h * h, h, h_kv, T, n * cached), tolerance=0)
+        # Every count stays below 2³¹, where NumPy's integers wrap round in a browser.
+        return Case(group, (8 * d_h * h, h, h_kv, T, n * cached), tolerance=0)
 
     return [
         *(case(PLAIN, h, h) for h in (3, 8)),
@@ -184,13 +186,15 @@ def _memories(rng: Generator, cost: Callable[..., Any] = step_bytes) -> list[Cas
         case(LONG, 768, 2, 64, h=32, spare=-1),
         case(LONG, 960, 4, 50, h=40, spare=-1),
         case(LONG, 512, 4, 40, h=32, spare=0),
+        case(LONG, 768, 8, 90, h=12, spare=1),
+        case(SHORT, 768, 4, 2, h=768, spare=1),
         case(SHORT, 768, 4, 2, h=96, spare=1),
         case(SHORT, 1024, 8, 3, h=256, spare=-1),
         case(SHORT, 512, 2, 2, h=32, spare=-1),
     ]
 
 
-def _follows(name: str, workspace: Workspace, rng: Generator) -> bool:
+def _follows(name: str, workspace: Workspace, rng: Generator) -> bool | None:
     """Whether the search is right for the student's own counts, if those are positive."""
 
     def own(*sizes: int) -> tuple[float, float]:
@@ -204,11 +208,11 @@ def _follows(name: str, workspace: Workspace, rng: Generator) -> bool:
         cases = [case.args for case in _memories(rng, own)]
         for d, h_kv, T, n, memory in [*cases, (*cases[0][:-1], 0)]:
             fitting = (h for h in _buildable(d, h_kv) if sum(own(d, h, h_kv, T, n)) <= memory)
-            found = workspace.call(name, (d, h_kv, T, n, memory)).value
-            if not np.array_equal(found, max(fitting, default=0)):
+            most = max(fitting, default=0)
+            if not np.array_equal(workspace.call(name, (d, h_kv, T, n, memory)).value, most):
                 return False
     except (TypeError, ValueError, OverflowError):
-        return False
+        return None
     return True
 
 
@@ -247,6 +251,7 @@ FLOPS = _counting(
         CACHED: [
             _slip(NEW_ONLY, keys="T"),
             _slip(REDONE, projected=_all),
+            _slip(REDONE, kv_projected=_all),
             _slip(REDONE, queries=_all),
             _slip(REDONE, projected=_all, queries=_all),
         ],
@@ -276,18 +281,22 @@ HEADS = function(
     most_heads,
     _memories,
     examples=_examples(_memories),
+    allow=["attention_bytes", "kv_cache_bytes"],  # in `step_bytes`, which alone pays for them
     slips={
         LONG: [
             Slip(NOT_A_DIVISOR, tried=lambda d, h_kv: range(h_kv, d + 1, h_kv)),
             Slip(NOT_A_DIVISOR, tried=lambda d, h_kv: _buildable(d, 1)),
             Slip(NOT_A_DIVISOR, tried=lambda d, h_kv: range(1, d + 1)),
-            Slip(POWERS_OF_TWO, tried=lambda d, h_kv: [h_kv << n for n in range(7)]),
+            Slip(SKIPPED, tried=lambda d, h_kv: [h_kv << n for n in range(7)]),
             Slip(STRICT, total=lambda parts: sum(parts) + 1),
             Slip(ONE_PART, total=lambda parts: parts[0]),
             Slip(ONE_PART, total=lambda parts: parts[1], fundamental=True),
             Slip(FEWEST, choose=min, fundamental=True),
         ],
-        SHORT: [Slip(STOPS_EARLY, stops=True)],
+        SHORT: [
+            Slip(STOPS_EARLY, stops=True),
+            Slip(SKIPPED, tried=lambda d, h_kv: _buildable(d, h_kv)[:-1]),
+        ],
     },
     slip_credit=0.5,
 )

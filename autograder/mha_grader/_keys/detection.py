@@ -1,7 +1,8 @@
-"""The detector and the ablation, and the secret order of the mystery model's heads."""
+"""The detector and the ablation, and the secret model whose heads they must find."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import pi, sqrt
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,9 @@ from numpy.typing import NDArray
 
 import mha_core
 from mha_core._interface.checks import Exercise, Workspace
-from mha_core._interface.questions import BuiltOn, public_half, sections
+from mha_core._interface.questions import BuiltOn, as_array, public_half, sections
 from mha_core.checks import Case, Mistake, Slip, function
-from mha_core.investigation import run_model
+from mha_core.investigation import run_model, stream_blocks
 
 public = public_half(__name__)
 Array = NDArray[Any]
@@ -23,6 +24,18 @@ MEAN_WEIGHT = Mistake(
     "hits_mean_weight",
     "The weight on the target is averaged",
     "That is the lesson's score. A hit rate counts the queries whose largest weight is there.",
+    sections.FINDING,
+)
+MAJORITY = Mistake(
+    "hits_majority",
+    "A hit is taken to need over half of the weight",
+    "It needs only the largest weight in its row, which can be well below a half.",
+)
+NEVER = Mistake(
+    "hits_never",
+    "No query ever hits",
+    "Every rate is 0. A query's weights are a row, so seek the largest along the last axis. Its "
+    "target is never a later position than its own.",
     sections.FINDING,
 )
 ALL_QUERIES = Mistake(
@@ -80,6 +93,11 @@ OWN_TOKEN = Mistake(
     "Row i of the logits predicts token i + 1, and the last row has nothing to predict.",
     sections.ABLATION,
 )
+RISE = Mistake(
+    "ablation_rise",
+    "The intact model's loss is subtracted",
+    "That is a good measure of harm, but the question asks for the loss itself.",
+)
 NOT_A_LOSS = Mistake(
     "ablation_not_a_loss",
     "The logits are used as log-probabilities",
@@ -122,14 +140,18 @@ def ablation_losses(
     fresh: bool = True,
     scored: tuple[slice, slice] = np.s_[:-1, 1:],
     log_p: Callable[[Array], Array] = lambda logits: np.log(mha_core.softmax(logits)),
+    rise: bool = False,
 ) -> Array:
+    def loss(model: Array) -> float:
+        rows = log_p(run_model(model, tokens, h).logits)[scored[0]]
+        return float(-rows[np.arange(len(rows)), tokens[scored[1]]].mean())
+
     losses, d_h, changed = np.zeros((len(model), h)), model.shape[-1] // h, model.copy()
     for layer, head in np.ndindex(losses.shape):
         changed = model.copy() if fresh else changed
         changed[zeroed(layer, slice(head * d_h, (head + 1) * d_h))] = 0
-        rows = log_p(run_model(changed, tokens, h).logits)[scored[0]]
-        losses[layer, head] = -rows[np.arange(len(rows)), tokens[scored[1]]].mean()
-    return losses
+        losses[layer, head] = loss(changed)
+    return losses - loss(model) if rise else losses
 
 
 def _detector_cases(rng: Generator, more: int = 2) -> list[Case]:
@@ -161,27 +183,87 @@ def _ablation_cases(rng: Generator, *shapes: tuple[int, int, int]) -> list[Case]
     return [case(*shape) for shape in shapes or ((2, 4, 2), (3, 3, 5))]
 
 
-def _follows(name: str, workspace: Workspace, rng: Generator) -> bool:
+def mystery(rng: Generator, V: int = 8, h: int = 4) -> tuple[Array, Array]:
+    """A model that continues repeats, and its heads' roles. No two draws share a head's matrices.
+
+    Each real head has a look-alike, which attends alike and writes as much, but where nothing
+    reads. Two more heads cancel each other, so that an ablation alone misleads too.
+    """
+    d_h, places = 5 * V // h, np.arange(2.0 * V)
+    token, scratch, output, position = (np.eye(5 * V)[:, block] for block in stream_blocks(V))
+    always, first = token.sum(axis=1, keepdims=True), position[:, :1]
+
+    def rotation(n: int) -> Array:
+        return np.asarray(np.linalg.qr(rng.normal(size=(n, n)))[0])
+
+    def head(q: Array, k: Array, v: Array, o: Array) -> Array:
+        """(4, d, d_h), with W_O transposed. The rotations hide its parts, and change nothing."""
+        padded = [np.pad(w, ((0, 0), (0, d_h - w.shape[1]))) for w in (q * sqrt(d_h), k, v, o)]
+        return np.asarray(np.stack(padded) @ np.repeat([rotation(d_h), rotation(d_h)], 2, axis=0))
+
+    def circle(shift: int) -> Array:
+        angles = (places - shift) * pi / V
+        return np.column_stack([np.cos(angles), np.sin(angles)])
+
+    def unread() -> Array:
+        """V directions of the position block, at right angles to the four that some head reads."""
+        read = np.column_stack([circle(0), places == 0, places, rng.normal(size=(2 * V, V))])
+        return np.asarray(position @ np.linalg.qr(read)[0][:, 4:])
+
+    note, back = scratch @ rotation(V), (9 * position @ circle(1), 9 * position @ circle(0))
+    # With no earlier copy, a query rests on the first token, whose value is zero.
+    match = np.hstack([12 * token, 6 * always]), np.hstack([note, first])
+    same = np.hstack([12 * token, 0.4 * always]), np.hstack([token, -position @ places[:, None]])
+    sink, tilt = (6 * always, first), output @ rng.permutation(np.resize([[5.0], [-5.0]], (V, 1)))
+    layers = [
+        {
+            "cancels": head(*sink, always, tilt),
+            "looks like previous": head(*back, token, unread()),
+            "same token": head(*same, token, unread()),
+            "previous": head(*back, token, note),
+        },
+        {
+            "looks like induction": head(*match, token[:, 1:], 7 * unread()[:, 1:]),
+            "cancels": head(*sink, always, -tilt),
+            "induction": head(*match, token[:, 1:], 7 * output[:, 1:]),
+            "looks like previous": head(*back, token, unread()),
+        },
+    ]
+    model = np.stack([np.concatenate(list(layer.values()), axis=-1) for layer in layers])
+    model[:, 3] = model[:, 3].swapaxes(-1, -2).copy()
+    return model, np.array([list(layer) for layer in layers])
+
+
+def _secret_cases(rng: Generator) -> list[Case]:
+    """Three models, so that a guess at a head of the right layer succeeds once in 64 times."""
+    return [case for _ in range(3) for case in public.shuffled_cases(rng, *mystery(rng))]
+
+
+def _follows(name: str, workspace: Workspace, rng: Generator) -> bool | None:
     """Whether it chooses as the question says, from the student's own rates and losses."""
     choices = set()
-    for case in public.shuffled_cases(rng):
-        for (model, tokens, h), _ in public.both_orders(case):
-            weights = run_model(model, tokens, h).weights
-            try:
-                rates = np.array(workspace.call("hit_rates", (weights, tokens)).value, float)
-                losses = np.array(
-                    workspace.call("ablation_losses", (model, tokens, h)).value, float
-                )
-                found = np.array(workspace.call(name, (model, tokens, h)).value, int).reshape(2, 2)
-                # A role whose pattern no head shows, by their detector, has no right choice.
-                judged = [(r >= 0.9, tuple(head)) for r, head in zip(rates, found, strict=True)]
-                for shown, head in judged:
-                    if shown.any() and not (shown[head] and losses[head] == losses[shown].max()):
-                        return False
-            except (TypeError, ValueError, IndexError, OverflowError):
+    for case in _secret_cases(rng)[:4]:
+        model, tokens, h = case.args
+        own = workspace.call("hit_rates", (run_model(model, tokens, h).weights, tokens)).value
+        rates = as_array(list(own.values()) if isinstance(own, dict) else own)
+        losses = as_array(workspace.call("ablation_losses", case.args).value)
+        if rates is None or losses is None or not np.isfinite(losses).all():
+            return None
+        if (rates.shape, losses.shape) != ((2, len(model), h), (len(model), h)):
+            return None
+        found, chosen = as_array(workspace.call(name, case.args).value), []
+        for role, shown in enumerate(rates >= 0.9):
+            # A role whose pattern no head shows, by their detector, has no right choice.
+            if not shown.any():
+                continue
+            if found is None or found.shape != (2, 2):
+                return False if (rates >= 0.9).any(axis=(1, 2)).all() else None
+            best = np.argwhere(shown & (losses == losses[shown].max())).tolist()
+            if found[role].tolist() not in best:
                 return False
-            choices.add(tuple(head for shown, head in judged if shown.any()))
-    return len(choices) > 1
+            chosen.append(tuple(found[role]))
+        choices.add(tuple(chosen))
+    return len(choices) > 1 or None
 
 
 HIT_RATES = function(
@@ -192,6 +274,8 @@ HIT_RATES = function(
     slips={
         TWICE: [
             Slip(MEAN_WEIGHT, fundamental=True, hits=np.asarray),
+            Slip(NEVER, fundamental=True, hits=np.zeros_like),
+            Slip(MAJORITY, hits=lambda weights: weights > 0.5),
             Slip(ALL_QUERIES, counted=lambda T, later, again: (T, again)),
             Slip(ALL_QUERIES, counted=lambda T, later, again: (later, later)),
             Slip(ALL_QUERIES, counted=lambda T, later, again: (later, T)),
@@ -207,7 +291,7 @@ ABLATION_LOSSES = replace(
     function(
         ablation_losses,
         _ablation_cases,
-        examples=lambda: _ablation_cases(default_rng(16), (2, 3, 3), (1, 4, 4)),
+        examples=lambda: _ablation_cases(default_rng(16), (2, 3, 3), (1, 4, 4), (1, 2, 2)),
         slips={
             MODELS: [
                 Slip(COLUMNS, zeroed=lambda layer, own: np.s_[layer, 3, :, own]),
@@ -217,6 +301,7 @@ ABLATION_LOSSES = replace(
                 Slip(OWN_TOKEN, scored=np.s_[:, :]),
                 Slip(OWN_TOKEN, scored=np.s_[1:, 1:]),
                 Slip(OWN_TOKEN, scored=np.s_[:-1, :-1]),
+                Slip(RISE, rise=True),
                 Slip(NOT_A_LOSS, log_p=np.asarray),
             ]
         },
@@ -228,5 +313,5 @@ ABLATION_LOSSES = replace(
 
 def keys(sizes: Any) -> dict[str, Exercise]:
     helpers: dict[str, Exercise] = {"hit_rates": HIT_RATES, "ablation_losses": ABLATION_LOSSES}
-    finding = public.FIND_HEADS.with_inputs(public.shuffled_cases)
+    finding = public.FIND_HEADS.with_inputs(_secret_cases)
     return helpers | {"find_heads": BuiltOn(finding, helpers, _follows)}

@@ -36,15 +36,19 @@ def gpt2_writes(mha: Callable[..., Any], prompt: str, tokens: int = 20) -> Itera
     All its attention is `mha(x, w_q, w_k, w_v, w_o, h, True)`.
     """
     from mha_core.gpt2 import load
-    from mha_core.gpt2._block import HEADS, LayerNorm
 
     if not isinstance(prompt, str):
         raise InputError("The prompt must be text, in quotes.")
-    model = load()
-    ids = model._ids(prompt).tolist()
+    count, model = size("tokens", tokens), load()
+    return _continued(model, mha, model._ids(prompt).tolist(), count)
+
+
+def _continued(model: Any, mha: Callable[..., Any], ids: list[int], count: int) -> Iterator[str]:
+    from mha_core.gpt2._block import HEADS, LayerNorm
+
     standardise = LayerNorm(np.float32(1), np.float32(1))  # type: ignore[arg-type]
     layers = [(block, [*_with_biases(block), block.w_o]) for block in model.blocks]
-    for _ in range(size("tokens", tokens)):
+    for _ in range(count):
         x = model._embedding[model._ids(ids)] + model._positions[: len(ids)]
         for block, weights in layers:
             attended = np.asarray(mha(standardise(x), *weights, HEADS, True), dtype=x.dtype)

@@ -1,4 +1,4 @@
-from tests.exercises.corpus.answer import edits, right, wrong
+from tests.exercises.corpus.answer import edit, edits, right, wrong
 
 SOFTMAX = """
 def softmax_backward(a, grad_a):
@@ -85,11 +85,17 @@ ANSWERS = [
         ("own factors", "grad_own_factor", "ds @ k", "ds @ q", "ds.T @ q", "ds.T @ k"),
         ("no softmax", "grad_skips_softmax", "softmax_backward(a, da)", "da"),
         ("inline sigmoid", "grad_diagonal", "softmax_backward(a, da)", "da * a * (1 - a)"),
+        (
+            "weights made again",
+            "grad_recomputed",
+            *("    dv =", "    a = np.exp(q @ k.T * scale)\n    a /= a.sum(1)[:, None]\n    dv ="),
+        ),
+        ("in the order found", "grad_order", "dq, dk, dv", "dv, dq, dk"),
         ("dv from da", "grad_some_wrong", "dq, dk, dv", "dq, dk, da.T @ v"),
     ),
     wrong(
-        "attention_backward: handed to autograd",
-        "grad_recomputed",
+        "attention_backward: handed to torch's autograd",
+        "library",
         attention_backward="""
         def attention_backward(q, k, v, a, grad_out):
             import torch
@@ -98,5 +104,15 @@ ANSWERS = [
             ((e / e.sum(1, keepdim=True) @ v) * torch.tensor(grad_out)).sum().backward()
             return q.grad, k.grad, v.grad
         """,
+    ),
+    wrong(
+        "attention_backward: the softmax handed to autograd",
+        "library",
+        attention_backward=edit(
+            ATTENTION,
+            "softmax_backward(a, da)",
+            "grad(lambda e: (a * e / (a * e).sum(1, keepdims=True) * da).sum())(np.ones(a.shape))",
+            *("    scale =", "    from autograd import grad\n    scale ="),
+        ),
     ),
 ]

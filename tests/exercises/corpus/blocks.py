@@ -101,6 +101,16 @@ ANSWERS = [
             return mha_core.softmax(q @ k.T / q.shape[1] ** 0.5) @ v, (k, v)
         """,
     ),
+    wrong(
+        "attend_block: keeps every key in an array of fixed size",
+        "blocks_state_grows",
+        attend_block="""
+        def attend_block(q, k, v, state):
+            n, ks, vs = state or (0, np.zeros((50, k.shape[1])), np.zeros((50, v.shape[1])))
+            ks[n : n + len(k)], vs[n : n + len(k)], n = k, v, n + len(k)
+            return mha_core.softmax(q @ ks[:n].T / q.shape[1] ** 0.5) @ vs[:n], (n, ks, vs)
+        """,
+    ),
     *edits(
         "peak_bytes",
         PEAK,

@@ -73,6 +73,7 @@ ANSWERS = [
         ("logits for h_kv heads", "flops_head_width", "2 * h * T", "2 * h_kv * T"),
         ("4d² whatever h_kv is", "budget_not_shared", "h_kv * d_h", "d"),
         ("T² logits", "budget_new_only", "(n + T)", "T"),
+        ("the cache projected again", "budget_redone", "2 * 2 * T", "2 * 2 * (n + T)"),
         ("a full pass", "budget_redone", "    d_h =", "    T, n = n + T, 0\n    d_h ="),
     ),
     wrong(
@@ -92,10 +93,17 @@ ANSWERS = [
         ("cache before the step", "budget_cached_only", "(T + n)", "n"),
         ("a cache for every head", "budget_not_shared", "h_kv * (d // h)", "d"),
     ),
+    wrong(
+        "step_bytes: by the library",
+        "library",
+        step_bytes=edit(BYTES, "    size = 2", "    size = mha_core.attention_bytes(1, 1) // 2"),
+    ),
     *edits(
         "most_heads",
         HEADS,
         ("any multiple", "most_not_a_divisor", "d % h == 0 and ", ""),
+        ("any divisor", "most_not_a_divisor", " and h % h_kv == 0", ""),
+        ("never d itself", "most_doubling", "d + 1", "d"),
         ("doubling", "most_doubling", "range(1, d + 1)", "[h_kv * 2**i for i in range(10)]"),
         ("strictly less", "most_strict", "<=", "<"),
         (

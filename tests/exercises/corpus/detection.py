@@ -47,6 +47,19 @@ ANSWERS = [
     ),
     right(
         "heads found with torch's loss, restoring the model",
+        hit_rates="""
+        def hit_rates(weights, tokens):
+            seen, targets = {}, {"previous": {}, "induction": {}}
+            for i, token in enumerate(tokens.tolist()):
+                if i:
+                    targets["previous"][i] = i - 1
+                if token in seen:
+                    targets["induction"][i] = seen[token] + 1
+                seen[token] = i
+            rate = lambda a, to: sum(a[i].argmax() == j for i, j in to.items()) / len(to)
+            rates = [[[rate(a, to) for a in layer] for layer in weights] for to in targets.values()]
+            return np.array(rates)
+        """,
         ablation_losses="""
         def ablation_losses(model, tokens, h):
             import torch
@@ -77,6 +90,11 @@ ANSWERS = [
             *("(best[:, :, i] == i - 1)", "weights[:, :, i, i - 1]"),
             *("(best[:, :, i] == j + 1)", "weights[:, :, i, j + 1]"),
         ),
+        (
+            "over a half",
+            "hits_majority",
+            *("weights.argmax(-1)", "np.where(weights.max(-1) > 0.5, weights.argmax(-1), -1)"),
+        ),
         ("query 0 counted", "hits_all_queries", "(T - 1)", "T"),
         ("new tokens counted", "hits_all_queries", "/ repeats", "/ (T - 1)"),
         ("counts", "hits_counted", " / (T - 1)", "", " / repeats", ""),
@@ -87,6 +105,12 @@ ANSWERS = [
             *("tokens[i] in tokens[:i]", "i >= T - T // 2"),
             *("list(tokens).index(tokens[i])", "i - T // 2"),
         ),
+    ),
+    wrong(
+        "hit_rates: largest in a column",
+        "hits_never",
+        hit_rates=edit(RATES, "argmax(-1)", "argmax(-2)"),
+        find_heads=edit(RATES + FIND, "hit_rates", "own_rates"),
     ),
     wrong(
         "hit_rates: by the library",
@@ -106,6 +130,13 @@ ANSWERS = [
         ("one copy", "ablation_piled_up", "model.copy()", "m if losses else model.copy()"),
         ("all layers", "ablation_every_layer", "m[layer,", "m[:,"),
         ("own token", "ablation_own_token", "i - 1,", "i,"),
+        (
+            "the rise",
+            "ablation_rise",
+            "(losses, (-1, h))",
+            "(losses, (-1, h)) + np.log(mha_core.softmax(run_model(model, tokens, h).logits))"
+            "[range(len(tokens) - 1), tokens[1:]].mean()",
+        ),
         ("raw logits", "ablation_not_a_loss", " - np.log(np.exp(z).sum(1))[:, None]", ""),
     ),
     *edits(

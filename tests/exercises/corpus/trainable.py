@@ -111,6 +111,11 @@ ANSWERS = [
         ("default rate", "loop_default_rate", ", lr=learning_rate", ""),
         ("SGD", "loop_sgd", "Adam", "SGD"),
         ("summed", "loop_summed", "], targets)", '], targets, reduction="sum")'),
+        (
+            "loss after the step",
+            "loop_late_loss",
+            *("loss.item()", "((layer(x, lengths)[:, 0, :16] - targets) ** 2).mean().item()"),
+        ),
         ("last token", "loop_last_token", "[:, 0,", "[:, -1,"),
         ("last loss only", "wrong_shape", "return losses", "return losses[-1]"),
     ),

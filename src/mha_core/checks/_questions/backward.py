@@ -4,14 +4,12 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-import numpy as np
-
-from mha_core._validation import Array
 from mha_core.checks import Mistake
 from mha_core.checks._engine.exercise import Exercise
 from mha_core.checks._engine.functions.evidence import Evidence, Finding
 from mha_core.checks._engine.question import Question
 from mha_core.checks._engine.replies import agree
+from mha_core.checks._questions._shared.building import BuiltOn
 from mha_core.checks._questions._shared.recorded import recorded
 
 RECORDED = ("softmax_backward", "attention_backward")
@@ -21,14 +19,6 @@ SOME_GRADIENTS = Mistake(
     "Work back from the output one operation at a time, and look at the steps that only the wrong "
     "ones pass through.",
 )
-_STEP = 1e-20
-
-
-def _by_nudging(a: Array, grad_a: Array) -> Array:
-    """Stands in for a wrong `softmax_backward`. It takes each logit's slope by a complex step."""
-    powers = a[..., None, :] * np.exp(1j * _STEP * np.eye(a.shape[-1]))
-    loss = (powers * grad_a[..., None, :]).sum(axis=-1) / powers.sum(axis=-1)
-    return np.asarray(loss.imag / _STEP)
 
 
 def which_gradients(evidence: Evidence) -> Finding | None:
@@ -45,13 +35,9 @@ def which_gradients(evidence: Evidence) -> Finding | None:
 
 @cache
 def _exercises(sizes: Any) -> dict[str, Exercise]:
-    softmax = replace(recorded("softmax_backward"), stand_in=_by_nudging)
-    attention = replace(
-        recorded("attention_backward"),
-        helpers={"softmax_backward": softmax},
-        probes=[which_gradients],
-    )
-    return {"softmax_backward": softmax, "attention_backward": attention}
+    softmax = {"softmax_backward": recorded("softmax_backward")}
+    attention = replace(recorded("attention_backward"), probes=[which_gradients])
+    return {**softmax, "attention_backward": BuiltOn(attention, softmax)}
 
 
 QUESTION = Question(name="investigate 2", exercises=_exercises)

@@ -33,6 +33,7 @@ from mha_core.checks._questions._shared.examined import (
 from mha_core.checks._questions.attention import ATTENTION
 
 EQUAL, UNEQUAL = "equal blocks", "blocks of different sizes"
+_ROOM = 4  # so many copies of q and of the output are more than any running totals need
 FORGETS = Mistake(
     "blocks_forgotten",
     "Only the latest block counts",
@@ -68,7 +69,7 @@ OUT_OF_RANGE = Mistake(
 )
 GROWS = Mistake(
     "blocks_state_grows",
-    "The state grows with every block",
+    "The state takes more room as there are more keys",
     "Keeping the keys, values or logits saves no memory. Keep only sums over them.",
     sections.MEMORY,
 )
@@ -82,8 +83,8 @@ OUTSIDE = Mistake(
 NOT_THE_PEAK = Mistake(
     "peak_current",
     "It measures what is left at the end",
-    "The weights are freed when attention returns. What counts is the most that was held at any "
-    "moment.",
+    "A function frees most of its arrays when it returns. What counts is the most that was held at "
+    "any moment.",
 )
 NOT_MEASURED = Mistake(
     "peak_nothing",
@@ -101,7 +102,7 @@ LEFT_ON = Mistake(
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Blocks(Case):
-    """Its arguments are those of the first call."""
+    """Its arguments are the queries, and each block's keys and values."""
 
     k: Array
     v: Array
@@ -118,8 +119,8 @@ def blocks_case(rng: Generator, group: str, T: int, d_h: int, d_v: int, *sizes: 
         # Row 0 rises from far below zero to far above, and row 1 falls. Row 2 stays at zero.
         q[:, 0], tolerance = inputs.gain(d_h) * np.resize([1, -1, 0], T), inputs.LARGE_TOLERANCE
         k[:, 0] = inputs.gain(d_h) * np.where(np.arange(len(k)) < ends[1], -1, 1)
-    first = (q, k[: ends[0]], v[: ends[0]], None)
-    return _Blocks(group, first, tolerance=tolerance, k=k, v=v, ends=ends)
+    blocks = list(zip(np.split(k, ends[:-1]), np.split(v, ends[:-1]), strict=True))
+    return _Blocks(group, (q, blocks), tolerance=tolerance, k=k, v=v, ends=ends)
 
 
 @cache
@@ -136,8 +137,7 @@ def _theories(case: _Blocks, count: int) -> Iterator[tuple[Mistake, Array]]:
     """What each mistake gives after `count` blocks."""
     q, ends = case.args[0], case.ends[:count]
     k, v, sizes = case.k[: ends[-1]], case.v[: ends[-1]], np.diff(ends, prepend=0)
-    blocks = list(zip(np.split(k, ends[:-1]), np.split(v, ends[:-1]), strict=True))
-    alone = np.stack([mha_core.attention(q, *block) for block in blocks])
+    alone = np.stack([mha_core.attention(q, *block) for block in case.args[1][:count]])
     yield FORGETS, alone[-1]
     for shares in (sizes / sizes.sum(), np.full(count, 1 / count), np.ones(count)):
         yield AVERAGED, np.tensordot(shares, alone, 1)
@@ -160,10 +160,10 @@ def _numbers_in(state: Any) -> int:
 
 
 def _examine_blocks(call: Call, case: _Blocks) -> None:
-    q, state, sizes = case.args[0], None, []
+    (q, blocks), state, sizes = case.args, None, []
     shape, wrong = (len(q), case.v.shape[-1]), []
-    for count, (start, end) in enumerate(zip([0, *case.ends], case.ends, strict=False), 1):
-        args = q, case.k[start:end], case.v[start:end], state
+    for count, ((k, v), end) in enumerate(zip(blocks, case.ends, strict=True), 1):
+        args = q, k, v, state
         out, state = items(call(*args), "out", "state")
         out = array(out, "`out`", shape)
         sizes.append(_numbers_in(state))
@@ -171,13 +171,15 @@ def _examine_blocks(call: Call, case: _Blocks) -> None:
             wrong.append((count, out))
     if sizes[-1] > sizes[0]:
         raise Fault(f"The state holds {sizes[0]} numbers at first, and then {sizes[-1]}.", GROWS)
+    if sizes[-1] > _ROOM * (q.size + out.size):
+        raise Fault(f"For {len(q)} queries, the state holds {sizes[-1]} numbers.", GROWS)
     if wrong:
         detail = f"After block {wrong[0][0]}, `out` is not attention over all the keys so far."
         if case.group == inputs.LARGE and not all(np.isfinite(out).all() for _, out in wrong):
             raise Fault(detail, OUT_OF_RANGE)
         count, out = wrong[-1]
         raise explained(detail, out, _theories(case, count), case.tolerance, [FORGETS, AVERAGED])
-    call(*case.args)
+    call(q, *blocks[0], None)
     if not agree(as_array(items(call(*args), "out", "state")[0]), out, case.tolerance):
         raise Fault("The last call was made twice.", OUTSIDE)
 
@@ -198,18 +200,25 @@ def _examine_peak(call: Call, case: Case) -> None:
     share = array(peak, "The result", ()) / size
     if 0.95 < share < 1.15:  # Python's own objects add a little
         if tracing is True:
-            raise Fault("The peak is right.", LEFT_ON, credit=SLIP_CREDIT)
+            raise Fault(
+                "The figure is right, but the tracing goes on.", LEFT_ON, credit=SLIP_CREDIT
+            )
         return
     detail = f"The function holds {size:,} bytes at its peak."
+    yours = f"You return {float(share) * size:,.10g}."
     if any(0.9 < share * unit < 1.15 for unit in (1e3, 1e6)):
-        raise Fault(detail, UNITS, credit=SLIP_CREDIT)
+        raise Fault(detail, UNITS, credit=SLIP_CREDIT, yours=yours)
     if 0.3 < share < 0.45:
-        raise Fault(detail, NOT_THE_PEAK)
-    raise Fault(detail, *[NOT_MEASURED] * bool(0 <= share < 0.1))
+        raise Fault(detail, NOT_THE_PEAK, yours=yours)
+    raise Fault(detail, *[NOT_MEASURED] * bool(0 <= share < 0.1), yours=yours)
 
 
 ATTEND_BLOCK = Examination(
-    examine=_examine_blocks, examples=_examples, allowed=ATTENTION.allowed
+    examine=_examine_blocks,
+    examples=_examples,
+    allowed=ATTENTION.allowed,
+    recipe='To try it yourself, `q, blocks = example("{name}", {number})` gives the queries, and a '
+    "list with each block's `(k, v)`.",
 ).exercise
 PEAK_BYTES = Examination(
     examine=_examine_peak, examples=_peak_examples, allowed=HARMLESS, through="try_peak"

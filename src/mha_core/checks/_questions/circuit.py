@@ -131,6 +131,7 @@ def _examine(call: Call, case: _Vocabulary) -> None:
             f"{i} should be that of token {failed.tokens[i + 1]} alone.",
             mistake,
             credit=credit,
+            yours=f"Yours there are {np.array2string(failed.run.logits[i], 999, 2, True)}.",
         )
 
 
@@ -149,7 +150,7 @@ def _diagnosis(tries: list[_Tried]) -> tuple[Mistake, float]:
     if np.allclose(writes, writes[0]):
         return NOT_WRITTEN, 0.25
     if all(_is_largest(*target).all() for target in targets):
-        return SOFT, 0.25
+        return SOFT, 0.5
     same = (t.second_layer[t.tokens[t.asked, None] == t.tokens].sum() / len(t.asked) for t in tries)
     if min(same) > _SHARP:
         return SAME_TOKEN, 0.25

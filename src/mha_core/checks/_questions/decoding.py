@@ -13,7 +13,7 @@ from mha_core._validation import Array
 from mha_core.checks import Case, Mistake
 from mha_core.checks._engine.functions.mistakes import NOT_FINITE
 from mha_core.checks._engine.question import Question
-from mha_core.checks._engine.replies import agree
+from mha_core.checks._engine.replies import agree, as_array, close
 from mha_core.checks._questions._shared import inputs, sections
 from mha_core.checks._questions._shared import mistakes as known
 from mha_core.checks._questions._shared.examined import (
@@ -68,6 +68,17 @@ NOT_STORED = Mistake(
     "token's projected key and value.",
     sections.CACHE,
 )
+RESIZED = Mistake(
+    "cache_resized",
+    "The cache that is returned has another number of slots",
+    "This cache neither grows nor shrinks. Write the new tokens into their slots, and return all "
+    "of it.",
+)
+ADDED = Mistake(
+    "cache_added",
+    "The new keys and values are added to the leftovers",
+    "The slots that they go into are not empty, so they must replace what is there.",
+)
 _TOLERANCE = 1e-4
 
 
@@ -96,7 +107,7 @@ def _examples() -> list[Case]:
 
 
 def _theories(case: _Step) -> Iterator[tuple[Mistake, Array]]:
-    x, _, _, n, w_q, w_k, w_v, w_o, h = case.args
+    x, keys, values, n, w_q, w_k, w_v, w_o, h = case.args
     new, key = n + np.arange(len(x))[:, None], np.arange(len(case.text))
 
     def reading(seen: Array, w_q: Array = w_q, w_o: Any = w_o) -> Array:
@@ -113,6 +124,10 @@ def _theories(case: _Step) -> Iterator[tuple[Mistake, Array]]:
     yield known.UNSCALED, reading(key <= new, w_q=w_q * np.sqrt(len(w_q) // h))
     yield known.SCALE_D, reading(key <= new, w_q=w_q / np.sqrt(h))
     yield known.NO_OUTPUT_MATRIX, reading(key <= new, w_o=np.eye(len(w_o)))
+    own, is_new = mha_core.trace(case.text, w_q, w_k, w_v, w_o, h), (key >= n)[:, None]
+    k, v = own.k + is_new * keys, own.v + is_new * values
+    heads = mha_core.attention(own.q[:, new[:, 0]], k, v, mask=key <= new)
+    yield ADDED, mha_core.merge_heads(heads) @ w_o
 
 
 def _examine(call: Call, case: _Step) -> None:
@@ -125,9 +140,14 @@ def _examine(call: Call, case: _Step) -> None:
         # With nothing before it, a token that does not see itself has no key at all.
         raise Fault(f"{sizes}, `out` is not finite.", NOT_FINITE, *[NOT_ITSELF] * (n == 0))
     if not agree(out, full.output[n:], _TOLERANCE):
-        detail = f"{sizes}, `out` differs from the full causal pass, from its row {n} on."
+        row = int(close(out, full.output[n:], _TOLERANCE).all(axis=-1).argmin())
+        detail = f"{sizes}, row {row} of `out` differs from row {n + row} of the full causal pass."
         raise explained(detail, out, _theories(case), _TOLERANCE, [UNREAD])
     for name, given, right in (("keys", keys, full.k), ("values", values, full.v)):
+        shape = getattr(as_array(given), "shape", ())
+        if len(shape) == 3 and shape[::2] == before.shape[::2] and shape != before.shape:
+            detail = f"{sizes}, `out` is right, but `{name}` must keep its shape {before.shape}."
+            raise Fault(detail, RESIZED, credit=SLIP_CREDIT)
         if not agree(array(given, f"`{name}`", before.shape)[:, :used], right, _TOLERANCE):
             detail = f"{sizes}, `out` is right, but the first {used} slots of `{name}` are not."
             raise Fault(detail, NOT_STORED, credit=SLIP_CREDIT)

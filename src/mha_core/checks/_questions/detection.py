@@ -1,6 +1,5 @@
 """`investigate`, step 6: a detector, an ablation, and the heads that they find together."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -16,12 +15,13 @@ from mha_core.checks._engine.workspace import libraries
 from mha_core.checks._questions._shared import sections
 from mha_core.checks._questions._shared.building import BuiltOn
 from mha_core.checks._questions._shared.examined import Call, Examination, Fault, array
-from mha_core.checks._questions._shared.recorded import recorded
-from mha_core.investigation._small_model import MYSTERY, mystery_model
+from mha_core.checks._questions._shared.recorded import recorded, recording_path
 
 RECORDED = ("hit_rates", "ablation_losses")
 ALLOWED = libraries.HARMLESS | {libraries.SOFTMAX}
 ALLOWED |= libraries.calls(["run_model", "stream_blocks", "softmax"])
+# The visible cases' model and results. It is neither the mystery model nor the grader's.
+VISIBLE_MODEL = recording_path("find_heads").with_suffix(".npz")
 GROUPS = {"previous": "the previous-token head", "induction": "the induction head"}
 PATTERN_ONLY = Mistake(
     "heads_pattern_only",
@@ -67,50 +67,48 @@ def _reordered(model: Array, orders: Array) -> Array:
     )
 
 
-def both_orders(case: Any) -> Iterator[tuple[tuple[Any, ...], Array]]:
-    """The arguments and the roles, and the same with the heads reversed, so that no tie helps."""
-    model, tokens, h = case.args
-    yield case.args, case.roles
-    backwards = np.tile(np.arange(h)[::-1], (len(model), 1))
-    yield (_reordered(model, backwards), tokens, h), case.roles[:, ::-1]
-
-
-def shuffled_cases(rng: Generator) -> list[Case]:
-    with np.load(MYSTERY, allow_pickle=False) as file:
-        roles = file["roles"]
+def shuffled_cases(rng: Generator, model: Array, roles: Array) -> list[Case]:
+    """Each role is sought in some order of the heads and in its reverse, so that no tie helps."""
     layers, h = roles.shape
     cases: list[Case] = []
     for group in GROUPS.values():
-        orders, r = np.argsort(rng.random((layers, h))), 1 + rng.permutation(7)
-        args = _reordered(mystery_model(), orders), np.concatenate([[0], r, r]), h
-        cases.append(_Shuffled(group, args, roles=np.take_along_axis(roles, orders, -1)))
+        drawn, r = np.argsort(rng.random((layers, h))), 1 + rng.permutation(7)
+        for orders in (drawn, drawn[:, ::-1]):
+            args = _reordered(model, orders), np.concatenate([[0], r, r]), h
+            cases.append(_Shuffled(group, args, roles=np.take_along_axis(roles, orders, -1)))
     return cases
 
 
 @cache
 def _examples() -> list[Case]:
-    return shuffled_cases(default_rng(10))
+    with np.load(VISIBLE_MODEL, allow_pickle=False) as file:
+        return shuffled_cases(default_rng(10), file["model"].astype(np.float64), file["roles"])
 
 
 def _examine(call: Call, case: _Shuffled) -> None:
     which = list(GROUPS.values()).index(case.group)
     wanted = list(GROUPS)[which]
-    tries = [(array(call(*args), "The result", (2, 2)), roles) for args, roles in both_orders(case)]
-    if np.array_equal(tries[0][0], tries[1][0]):
-        raise Fault("It was also tried with the heads reversed.", FIXED)
-    for number, (found, roles) in enumerate(tries):
-        by_head = dict(zip(np.ndindex(roles.shape), roles.flat, strict=True))
-        role = by_head.get(tuple(found[which].tolist()))
-        if role is None:
-            raise Fault("The result names a layer or a head that the model does not have.")
-        if role != wanted:
-            fits = {f"looks like {wanted}": [PATTERN_ONLY], "cancels": [LOSS_ONLY]}
-            fits |= {other: [OTHER_ROLE] for other in GROUPS}
-            when = "With the heads of each layer reversed, it" if number else "It"
-            raise Fault(f"{when} names another head.", *fits.get(role, ()))
+    found = array(call(*case.args), "The result", (2, 2))
+    by_head = dict(zip(np.ndindex(case.roles.shape), case.roles.flat, strict=True))
+    role = by_head.get(tuple(found[which].tolist()))
+    if role == wanted:
+        return
+    detail = f"The head that it names is not {case.group}."
+    yours = "It names ({:g}, {:g}).".format(*found[which])
+    model, tokens, h = case.args
+    backwards = _reordered(model, np.tile(np.arange(h)[::-1], (len(model), 1)))
+    if np.array_equal(found, array(call(backwards, tokens, h), "The result", (2, 2))):
+        raise Fault(detail, FIXED, yours=yours)
+    if role is None:
+        raise Fault("It names a layer or a head that the model does not have.", yours=yours)
+    fits = {f"looks like {wanted}": [PATTERN_ONLY], "cancels": [LOSS_ONLY]}
+    fits |= {other: [OTHER_ROLE] for other in GROUPS}
+    raise Fault(detail, *fits.get(role, ()), yours=yours)
 
 
-FIND_HEADS = Examination(examine=_examine, examples=_examples, allowed=ALLOWED).exercise
+# Its helpers alone pay for a ready-made score.
+_SCORES = libraries.calls(["previous_token_score", "induction_score"])
+FIND_HEADS = Examination(examine=_examine, examples=_examples, allowed=ALLOWED | _SCORES).exercise
 
 
 def _exercises(sizes: Any) -> dict[str, Exercise]:

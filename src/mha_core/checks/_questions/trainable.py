@@ -118,6 +118,11 @@ SUMMED = Mistake(
     "The squared errors are summed",
     "The loss is their mean, over the batch and over the 16 features.",
 )
+LATE_LOSS = Mistake(
+    "loop_late_loss",
+    "Each loss is taken after its step",
+    "The layer has then just been fitted to that batch. Keep the loss that gave the gradient.",
+)
 LAST_TOKEN = Mistake(
     "loop_last_token",
     "The loss is taken at the last token",
@@ -242,6 +247,8 @@ def _trained(case: Case, made: Mistake | None = None, total: int = 1) -> Array:
         if made is FORGETFUL:
             step = gradient / (np.abs(gradient) + 1e-8)
         gain = gain - rate * (gradient if made is OTHER_OPTIMISER else step)
+        if made is LATE_LOSS:
+            losses[-1] = np.mean((gain * read - targets) ** 2)
     return np.concatenate([losses, gain])
 
 
@@ -252,15 +259,17 @@ def _examine_training(call: Call, case: Case) -> None:
     actual = np.concatenate([losses, array(gain, "gain", (32,))[:16]])
     if agree(actual, right := _trained(case), _LOOP_TOLERANCE):
         return
-    made = NOT_CLEARED, NO_UPDATE, FORGETFUL, DEFAULT_RATE, OTHER_OPTIMISER, LAST_TOKEN
+    made = NOT_CLEARED, NO_UPDATE, FORGETFUL, DEFAULT_RATE, OTHER_OPTIMISER, LAST_TOKEN, LATE_LOSS
     theories = [(mistake, _trained(case, mistake)) for mistake in made]
     batch = len(batches[0][0])
     theories += [(SUMMED, _trained(case, total=total)) for total in (16 * batch, 16, batch)]
-    expected = ", ".join(f"{loss:.3f}" for loss in right[: len(batches)])
-    detail = f"The losses should be {expected}."
+    expected, given = (
+        ", ".join(f"{n:.3f}" for n in row[: len(batches)]) for row in (right, losses)
+    )
+    detail, yours = f"The losses should be {expected}.", f"Yours are {given}."
     if agree(losses, right[: len(batches)], _LOOP_TOLERANCE):
-        detail = "The losses are right, but the parameters end up elsewhere."
-    raise explained(detail, actual, theories, _LOOP_TOLERANCE, [NO_UPDATE])
+        detail, yours = "The losses are right, but the parameters end up elsewhere.", ""
+    raise explained(detail, actual, theories, _LOOP_TOLERANCE, [NO_UPDATE], yours)
 
 
 _LAYER = Examination(

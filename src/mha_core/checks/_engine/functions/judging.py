@@ -214,7 +214,7 @@ class _Judge:
             recipe = f'{name}(*example("{name}", {number}){options})'
         # Numbers that no known mistake accounts for may be a secret input that the answer kept.
         quote = explained or not self.attempt.secret_cases
-        text = show_trial(name, exercise.parameters, trial, recipe, quote)
+        text = show_trial(name, exercise, trial, recipe, quote)
         if trial.public and trial.actual is not None and trial.usable:
             with np.errstate(all="ignore"):
                 return f"{exercise.remark(trial.actual)} {text}".lstrip()

@@ -119,7 +119,7 @@ VISIBLE_ONLY = Mistake(
 NO_RESULT = Mistake(
     "no_result",
     "It returns nothing",
-    "The function ends without reaching a `return` that has a value.",
+    "The function returns None, or ends without reaching a `return` that has a value.",
 )
 UNDEFINED = Mistake(
     "name_undefined",

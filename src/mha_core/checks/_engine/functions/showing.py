@@ -9,17 +9,18 @@ import numpy as np
 
 from mha_core._validation import Array
 from mha_core.checks._engine.functions.cases import Case, Trial
+from mha_core.checks._engine.functions.definition import Definition
 from mha_core.checks._engine.replies import close, kind_of, short
 
 _FEW = 24  # the most numbers worth printing whole
 
 
-def show_trial(name: str, parameters: Sequence[str], trial: Trial, recipe: str, quote: bool) -> str:
+def show_trial(name: str, exercise: Definition, trial: Trial, recipe: str, quote: bool) -> str:
     """The call, and what went wrong. Of a secret case, only the shapes are told.
 
     What the answer returned is shown only if `quote`, and otherwise described.
     """
-    case, reply = trial.case, trial.reply
+    case, reply, parameters = trial.case, trial.reply, exercise.parameters
     if not trial.public:
         kind = reply.error.partition(":")[0].partition(" ")[0]
         raised = f"raises {kind if hasattr(builtins, kind) else 'an error'}"
@@ -34,6 +35,9 @@ def show_trial(name: str, parameters: Sequence[str], trial: Trial, recipe: str, 
             "It must work for any sizes and values."
         )
     lines = [*inputs(parameters, case), *_outcome(trial, quote)]
+    if exercise.returns and not reply.error:
+        entries = ", ".join(f"[{n}] is {entry}" for n, entry in enumerate(exercise.returns))
+        lines.append(f"where {entries}")
     closing = f"\n\nTo try this call yourself: `{recipe}`" if recipe else ""
     return f"The smallest case that shows it ({case.group}):\n\n{block(lines)}{closing}"
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 SOFTMAX = "a ready-made softmax"
 ATTENTION = "torch's scaled_dot_product_attention"
 LAYER = "torch's multi-head attention"
+AUTOGRAD = "automatic differentiation"
 READY_MADE = frozenset({SOFTMAX, ATTENTION, LAYER})
 
 
@@ -17,6 +18,6 @@ def calls(names: Iterable[str]) -> frozenset[str]:
     )
 
 
-# These do no exercise's work, unless the exercise is to compute d_h or to draw weights.
-HARMLESS = calls(["head_width", "valid_heads", "random_weights", "Model.d_h", "sizes"])
+# These do no exercise's work, unless the exercise is to compute d_h, weights or a gradient.
+HARMLESS = calls(["head_width", "valid_heads", "random_weights", "Model.d_h", "sizes"]) | {AUTOGRAD}
 BY_HAND = HARMLESS | READY_MADE

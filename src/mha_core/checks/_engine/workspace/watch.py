@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 
-from mha_core.checks._engine.workspace.libraries import ATTENTION, LAYER, SOFTMAX
+from mha_core.checks._engine.workspace.libraries import ATTENTION, AUTOGRAD, LAYER, SOFTMAX
 
 _READY_MADE = {
     "softmax": SOFTMAX,
@@ -18,8 +18,10 @@ _READY_MADE = {
     "scaled_dot_product_attention": ATTENTION,
     "multi_head_attention_forward": LAYER,
     "_native_multi_head_attention": LAYER,
+    "run_backward": AUTOGRAD,  # torch's
+    "backward_pass": AUTOGRAD,
 }
-_LIBRARIES = {"torch", "scipy", "sklearn", "jax"}
+_LIBRARIES = {"torch", "scipy", "sklearn", "jax", "autograd"}
 _EXEMPT: set[CodeType] = set()
 _F = TypeVar("_F", bound=Callable[..., Any])
 _DRAWING = ("mha_core.plots", "mha_core.widgets")

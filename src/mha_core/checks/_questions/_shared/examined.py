@@ -20,12 +20,21 @@ SLIP_CREDIT = 0.5
 
 
 class Fault(Exception):
-    """What an examination found. `fits` are the known mistakes that would each cause it."""
+    """What an examination found. `fits` are the known mistakes that would each cause it.
+
+    `yours` quotes the answer, which may have kept a secret input. Graded feedback leaves it out.
+    """
 
     def __init__(
-        self, detail: str, *fits: Mistake, credit: float = 0, malformed: bool = False
+        self,
+        detail: str,
+        *fits: Mistake,
+        credit: float = 0,
+        malformed: bool = False,
+        yours: str = "",
     ) -> None:
         self.detail, self.fits, self.credit, self.malformed = detail, fits, credit, malformed
+        self.yours = yours
 
 
 class _Refused(Exception):
@@ -57,11 +66,12 @@ def explained(
     theories: Iterable[tuple[Mistake, Array]],
     tolerance: float,
     fundamental: Collection[Mistake] = (),
+    yours: str = "",
 ) -> Fault:
     """The fault of a wrong result, with the mistakes that predict it."""
     fits = dict.fromkeys(m for m, predicted in theories if agree(actual, predicted, tolerance))
     is_slip = fits and not any(mistake in fundamental for mistake in fits)
-    return Fault(detail, *fits, credit=SLIP_CREDIT if is_slip else 0)
+    return Fault(detail, *fits, credit=SLIP_CREDIT if is_slip else 0, yours=yours)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +82,7 @@ class Examination:
     examples: Callable[[], Sequence[Case]]
     allowed: Collection[str]
     through: str = ""  # the notebook's function that calls an answer whose arguments are no data
+    recipe: str = 'To try this call yourself: `{call}(*example("{name}", {number}))`'
 
     @property
     def exercise(self) -> Property:
@@ -83,7 +94,8 @@ class Examination:
         try:
             faults = self._faults(name, workspace, cases)
             if not faults:
-                return scored(1, [f"Right in all {len(cases)} cases: {'; '.join(groups)}."])
+                every = "both" if len(cases) == 2 else f"all {len(cases)}"
+                return scored(1, [f"Right in {every} cases: {'; '.join(groups)}."])
             shown = self._faults(name, workspace, self.examples()) if secret_cases else faults
         except _Refused as refused:
             return refused.result
@@ -95,7 +107,7 @@ class Examination:
             reason = f"Right: {'; '.join(passing)}.\nNot right: {'; '.join(failing)}."
         if _common(faults.values()):
             credit = max(credit, min(fault.credit for fault in faults.values()))
-        paragraphs, mistakes = self._account(name, shown)
+        paragraphs, mistakes = self._account(name, shown, quote=not secret_cases)
         result = scored(
             credit,
             [*paragraphs, f"Credit: {credit:.0%}. {reason}".strip() * (credit > 0)],
@@ -137,7 +149,9 @@ class Examination:
             return replace(reply, absence=absence)
         return replace(reply, absence="")
 
-    def _account(self, name: str, faults: dict[Case, Fault]) -> tuple[list[str], list[Mistake]]:
+    def _account(
+        self, name: str, faults: dict[Case, Fault], quote: bool
+    ) -> tuple[list[str], list[Mistake]]:
         """The first visible case that fails, and the first that shows each other mistake."""
         if not faults:
             return [told(VISIBLE_ONLY)], [VISIBLE_ONLY]
@@ -150,11 +164,11 @@ class Examination:
         paragraphs = []
         for mistake, case in firsts.items():
             number = self.examples().index(case) + 1
-            recipe = f'{self.through or name}(*example("{name}", {number}))'
+            detail = f"{faults[case].detail} {faults[case].yours * quote}".strip()
             paragraphs += [
                 told(mistake) if mistake else "",
-                f"Case {number} ({case.group}): {faults[case].detail}",
-                f"To try this call yourself: `{recipe}`",
+                f"Case {number} ({case.group}): {detail}",
+                self.recipe.format(call=self.through or name, name=name, number=number),
             ]
         return paragraphs, list(filter(None, firsts))
 

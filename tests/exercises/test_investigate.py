@@ -1,0 +1,179 @@
+"""What students have of `investigate`: its recordings, its checks' code, and its helpers."""
+
+import inspect
+import re
+import sys
+from contextlib import suppress
+from copy import deepcopy
+
+import numpy as np
+import pytest
+
+import mha_core
+import mha_core.analysis
+from mha_core._interface.checks import Verdict, built_ins
+from mha_core.checks._engine.replies import agree, as_array
+from mha_core.investigation import gpt2_layer, mystery_model, run_model, stream_blocks
+from mha_core.investigation._small_model import MYSTERY
+from tests.exercises.running import (
+    KEYS,
+    RECORDED,
+    graded,
+    namespace_of,
+    visible_result,
+    workspace_of,
+)
+from tests.support.notebooks import answer_cells, blank, master
+from tests.support.paths import REPOSITORY
+
+PUBLIC = {name: getattr(exercise, "own", exercise) for name, exercise in built_ins().items()}
+
+
+def assert_alike(one, other):
+    """Equal, but for the last digits, which differ between machines."""
+    if isinstance(one, dict):
+        assert one.keys() == other.keys()
+        assert_alike([one[key] for key in one], [other[key] for key in one])
+    elif isinstance(one, list | tuple):
+        for pair in zip(one, other, strict=True):
+            assert_alike(*pair)
+    elif isinstance(one, np.ndarray):
+        np.testing.assert_allclose(one, other, rtol=1e-9, atol=1e-9)
+    else:
+        assert one == other, "Run `make exercises`."
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_the_recording_is_not_stale(name):
+    assert_alike(PUBLIC[name].recording(), getattr(KEYS[name], "own", KEYS[name]).recording())
+
+
+def test_no_function_that_students_have_solves_a_recorded_part():
+    homes = re.compile(r"mha_core\.(checks\._questions|investigation\._small|analysis|_acc|_att)")
+    modules = [mha_core, *(module for n, module in list(sys.modules.items()) if homes.match(n))]
+    functions = {f for module in modules for f in vars(module).values() if inspect.isfunction(f)}
+    functions = {f for f in functions if f.__module__.startswith("mha_core")}
+    assert len(RECORDED) == 7 and len(functions) > 150
+
+    def solves(function, name):
+        # Small sizes, since some of these functions would make arrays of that shape.
+        sizes = (12, 2, 3, 5, 390) if name == "most_heads" else (12, 4, 2, 3, 5)
+        args = PUBLIC[name].examples()[-1].args
+        args = sizes if isinstance(args[0], int) else args
+        right = as_array(answers[name](*deepcopy(args)))
+        with suppress(Exception), np.errstate(all="ignore"):
+            return agree(as_array(function(*deepcopy(args))), right, 1e-4)
+
+    answers = namespace_of("investigate")
+    for name in RECORDED:
+        assert solves(getattr(KEYS[name], "own", KEYS[name]).reference, name)
+        assert not [function for function in functions if solves(function, name)]
+
+
+def test_the_mystery_model_comes_with_no_labels():
+    with np.load(MYSTERY) as file:
+        assert list(file) == ["model"]
+
+
+def test_heads_matched_with_those_of_the_visible_model_earn_nothing():
+    matching = """
+from mha_core.checks._questions.detection import VISIBLE_MODEL
+known = dict(np.load(VISIBLE_MODEL))
+
+def find_heads(model, tokens, h):
+    rows = lambda m: m[:, 3].reshape(2 * h, -1)
+    own = [rows(known["model"])[known["roles"].ravel() == r] for r in ("previous", "induction")]
+    return [divmod(((rows(model) - w) ** 2).sum(1).argmin(), h) for w in own]
+"""
+    workspace = workspace_of("investigate", find_heads=matching)
+    assert visible_result("find_heads", workspace).verdict is Verdict.RIGHT
+    credits = [graded("investigate", "find_heads", workspace, b"%d" % n).credit for n in range(20)]
+    assert np.mean(credits) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("name", "helper"),
+    [
+        ("most_heads", "step_bytes"),
+        ("attention_backward", "softmax_backward"),
+        ("find_heads", "ablation_losses"),
+    ],
+)
+def test_an_answer_that_calls_a_blank_one_is_told_so(name, helper):
+    stubs = answer_cells(blank("investigate"))
+    workspace = workspace_of("investigate", **{helper: stubs[helper].source})
+    assert f"If it calls `{helper}`, write that first" in visible_result(name, workspace).message
+
+
+def test_a_right_answer_on_a_wrong_helper_is_given_no_mistake():
+    halved = "def step_bytes(d, h, h_kv, T, n): return 2*h*T*(n+T), 2*(n+T)*h_kv*(d//h)"
+    workspace = workspace_of("investigate", step_bytes=halved)
+    seen = visible_result("most_heads", workspace)
+    assert (seen.verdict, seen.mistakes) == (Verdict.MALFORMED, ())
+    assert "Correct `step_bytes` first" in seen.message
+    assert graded("investigate", "most_heads", workspace).credit == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "helper", "result"),
+    [
+        ("most_heads", "step_bytes", "None"),
+        ("attention_backward", "softmax_backward", "0 * args[0]"),
+        ("attention_backward", "softmax_backward", "args[0].missing"),
+        ("find_heads", "hit_rates", "np.zeros((2, *args[0].shape[:2]))"),
+    ],
+)
+def test_a_useless_helper_neither_excuses_an_answer_nor_gets_it_blamed(name, helper, result):
+    workspace = workspace_of("investigate", **{helper: f"def {helper}(*args): return {result}"})
+    found = graded("investigate", name, workspace)
+    assert (found.verdict, found.credit, found.mistakes) == (Verdict.UNANSWERED, 0, ())
+    assert f"`{helper}` gives it nothing to work on" in found.message
+
+
+def test_an_answers_own_numbers_are_shown_to_its_author_but_not_in_feedback():
+    workspace = workspace_of("investigate", peak_bytes="def peak_bytes(function): return 987654321")
+    assert "987,654,321" in visible_result("peak_bytes", workspace).message
+    assert "987" not in graded("investigate", "peak_bytes", workspace).message
+
+
+def test_only_step_3_imports_torch():
+    cells = [cell for cell in master("investigate").cells if cell.cell_type == "code"]
+    assert not [cell.id for cell in cells if re.search("^(import|from) torch", cell.source, re.M)]
+    using = [cell.id for cell in cells if "torch" in cell.source]
+    assert using == ["torch_trials", "make_layer", "train_layer", "show_training"]
+
+
+def test_the_sections_that_it_builds_on_exist():
+    table = master("investigate").cells[0].source
+    links = re.findall(r"\[(\d\.\d[^]]*)\]\((\w+\.ipynb)\)", table)
+    assert len(links) >= 7
+    for numbers, lesson in links:
+        text = (REPOSITORY / "lessons" / lesson).read_text(encoding="utf-8")
+        assert all(f'"## {number} ' in text for number in re.findall(r"\d\.\d", numbers))
+
+
+def test_the_recorded_layer_tells_a_right_mha_from_a_wrong_one():
+    x, weights, recorded = gpt2_layer()
+
+    def gap(**sources):
+        output = namespace_of("implement", **sources)["mha"](x, *weights, 12, True)
+        return np.linalg.norm(output - recorded) / np.linalg.norm(recorded)
+
+    assert gap() < 0.002
+    assert gap(split_heads="def split_heads(x, h): return x.reshape(h, len(x), -1)") > 0.5
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: run_model(mystery_model()[0], [0], 4), "layers, 4, d, d"),
+        (lambda: run_model(mystery_model(), [0, 8], 4), "0 to 7"),
+        (lambda: run_model(mystery_model(), [0] * 17, 4), "1 to 16"),
+        (lambda: run_model(mystery_model(), "0 1", 4), "whole numbers"),
+        (lambda: run_model(mystery_model(), [0, 1], 3), "divide"),
+        (lambda: stream_blocks(0), "V"),
+    ],
+)
+def test_bad_input_is_named(call, words):
+    with pytest.raises(mha_core.InputError, match=words):
+        call()
