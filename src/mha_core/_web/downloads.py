@@ -1,6 +1,7 @@
 """The pinned files of downloads.toml, fetched once into the user's cache."""
 
 import hashlib
+import os
 import shutil
 import subprocess
 import sys
@@ -90,7 +91,9 @@ def _fetch_wheels(names: list[str], folder: Path) -> list[Path]:
     wanted = ["==".join(name.split("-")[:2]) for name in names]
     if wanted:
         command = [*PIP_DOWNLOAD, "--retries=2", f"--dest={folder}", *wanted]
-        done = subprocess.run(command, stderr=subprocess.PIPE, text=True, errors="replace")
+        # Constraints are for this computer's packages, and would contradict the browser's.
+        env = {name: value for name, value in os.environ.items() if name != "PIP_CONSTRAINT"}
+        done = subprocess.run(command, env=env, stderr=subprocess.PIPE, text=True, errors="replace")
         if done.returncode:
             reason = done.stderr.strip().rpartition("\n")[2]
             raise _unreachable("Python's packages", "PyPI", f"pip said: {reason}")

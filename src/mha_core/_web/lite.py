@@ -6,8 +6,9 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
+from urllib.parse import quote
 
 from mha_core._course import START_PAGE, Edition
 from mha_core._validation import InputError
@@ -37,7 +38,7 @@ def write_application(scratch: Path, course: Edition, downloads: Downloads) -> P
         "no_unused_shared_packages": True,
     }
     _write_json(project / "jupyter_lite_config.json", {"LiteBuildConfig": build})
-    _write_json(project / "jupyter-lite.json", {"jupyter-config-data": _settings(versions)})
+    _write_json(project / "jupyter-lite.json", {"jupyter-config-data": _settings(course, versions)})
     search_path = os.pathsep.join(filter(None, [str(builder), os.environ.get("PYTHONPATH")]))
     done = subprocess.run(
         [sys.executable, "-m", "jupyterlite_core", "build"],
@@ -53,7 +54,10 @@ def write_application(scratch: Path, course: Edition, downloads: Downloads) -> P
     return site
 
 
-def _settings(versions: dict[str, str]) -> dict[str, Any]:
+def _settings(course: Edition, versions: dict[str, str]) -> dict[str, Any]:
+    folders = sorted({folder for name in course.files for folder in PurePosixPath(name).parents})
+    contents = [str("api/contents" / folder / "all.json") for folder in folders]
+    contents += [f"files/{name}" for name in course.files]
     return {
         "appName": "Multi-head attention",
         "exposeAppInBrowser": True,
@@ -76,11 +80,20 @@ def _settings(versions: dict[str, str]) -> dict[str, Any]:
             }
         },
         "settingsOverrides": {
-            "@jupyterlab/notebook-extension:tracker": {"kernelShutdown": True},
+            "@jupyterlab/notebook-extension:tracker": {
+                "kernelShutdown": True,
+                "autoStartDefaultKernel": True,  # whatever kernel a notebook names
+            },
             "@jupyterlab/docmanager-extension:plugin": {"autosave": False},
             "@jupyterlab/apputils-extension:themes": {"adaptive-theme": True},
         },
-        "mhaCourse": {"start": START_PAGE, "versionKey": _VERSION, "versions": versions},
+        "mhaCourse": {
+            "start": START_PAGE,
+            "versionKey": _VERSION,
+            "versions": versions,
+            "edition": sha256(course.wheel)[:16],
+            "contents": [quote(path) for path in contents],
+        },
     }
 
 
@@ -92,9 +105,8 @@ def _write_files(folder: Path, course: Edition) -> dict[str, str]:
         if name.endswith(".ipynb"):
             notebook = json.loads(content)
             cells = [cell["source"] for cell in notebook["cells"]]
-            versions[name] = notebook["metadata"][_VERSION] = sha256(json.dumps(cells).encode())[
-                :16
-            ]
+            digest = sha256(json.dumps(cells).encode())
+            versions[name] = notebook["metadata"][_VERSION] = digest[:16]
             _write_json(folder / name, notebook)
         else:
             (folder / name).write_bytes(content)

@@ -1,57 +1,75 @@
 """The results of the cells that a browser cannot run, recorded on this computer."""
 
+import io
 import json
 import tempfile
+import zipfile
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
 
-from mha_core._course import Edition
+from mha_core._course import KEYS_FILE, Edition
 from mha_core._site.kernel import Runner
 from mha_core._site.lesson import Lesson
 from mha_core._web.downloads import cache_folder, sha256
 
-_NEEDS = {"needs-torch": "torch", "needs-download": "a download"}
+_DOWNLOAD = "a download"
+_NEEDS = {"needs-download": _DOWNLOAD, "needs-network": _DOWNLOAD, "needs-torch": "torch"}
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 Recordings = dict[str, dict[str, Any]]  # by the cell's source: what it `needs`, and its `outputs`
 
 
 def recordings(course: Edition) -> Recordings:
-    """The lessons are run again only if the course has changed. Its wheel holds all of it."""
-    kept = cache_folder() / f"recorded-{sha256(course.wheel + version('torch').encode())[:16]}.json"
-    if not kept.is_file():
-        with tempfile.TemporaryDirectory(dir=cache_folder()) as scratch:
-            made = Path(scratch, kept.name)
-            made.write_text(json.dumps(_record(course, Path(scratch, "course"))), encoding="utf-8")
-            made.replace(kept)
-    return json.loads(kept.read_bytes())
-
-
-def _record(course: Edition, folder: Path) -> Recordings:
-    for name, content in course.files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
     found: Recordings = {}
-    with Runner() as runner:
-        for path in sorted(folder.rglob("*.ipynb")):
+    with tempfile.TemporaryDirectory() as scratch, Runner() as runner:
+        for name, content in course.files.items():
+            Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(scratch, name).write_bytes(content)
+        setting = _setting(course)
+        for path in sorted(Path(scratch).rglob("*.ipynb")):
             lesson = Lesson.read(path)
             code = [cell for cell in lesson.cells if cell.cell_type == "code"]
+            for cell in filter(_needs, code):
+                found.setdefault(cell.source.strip(), {"needs": _needs(cell), "outputs": None})
             # An exercise's cells show what the student's answers do, so none is recorded.
             if not any("nbgrader" in cell.metadata for cell in lesson.cells):
-                offline = [cell for cell in code if _needs(cell) != "a download"]
-                ends = (n for n, cell in enumerate(offline, start=1) if _needs(cell))
-                runner.run(lesson, offline[: max(ends, default=0)])
-            for cell in filter(_needs, code):
-                outputs = list(map(_shown, cell.outputs)) if cell.execution_count else None
-                found[cell.source.strip()] = {"needs": _needs(cell), "outputs": outputs}
+                found |= _results(runner, lesson, setting)
+    return found
+
+
+def _setting(course: Edition) -> list[object]:
+    """All that a lesson's results depend on, but for its own cells."""
+    with zipfile.ZipFile(io.BytesIO(course.wheel)) as wheel:
+        entries = sorted((entry.filename, entry.CRC) for entry in wheel.infolist())
+    ignored = (".ipynb", KEYS_FILE, "/RECORD")
+    return [version("torch"), *(entry for entry in entries if not entry[0].endswith(ignored))]
+
+
+def _results(runner: Runner, lesson: Lesson, setting: list[object]) -> Recordings:
+    """Run the lesson as far as its last torch cell, unless an earlier build has done so."""
+    cells = [c for c in lesson.cells if c.cell_type == "code" and _needs(c) != _DOWNLOAD]
+    del cells[max((n for n, cell in enumerate(cells, start=1) if _needs(cell)), default=0) :]
+    if not cells:
+        return {}
+    inputs = json.dumps([setting, [(cell.source, _needs(cell)) for cell in cells]])
+    kept = cache_folder() / f"recorded-{sha256(inputs.encode())[:16]}.json"
+    with suppress(OSError, ValueError):
+        return json.loads(kept.read_bytes())
+    runner.run(lesson, cells)
+    found: Recordings = {
+        cell.source.strip(): {"needs": _needs(cell), "outputs": list(map(_shown, cell.outputs))}
+        for cell in filter(_needs, cells)
+    }
+    kept.write_text(json.dumps(found), encoding="utf-8")
     return found
 
 
 def _needs(cell: NotebookNode) -> str:
     tags = cell.metadata.get("tags", [])
-    return next((need for tag, need in reversed(_NEEDS.items()) if tag in tags), "")
+    return next((need for tag, need in _NEEDS.items() if tag in tags), "")
 
 
 def _shown(output: NotebookNode) -> dict[str, Any]:

@@ -34,7 +34,15 @@ def write_runtime(site: Path, course: Edition, downloads: Downloads, recorded: o
     plan = {"pyodide": tarball.stem, "lock": lock, "recorded": _add_recordings(runtime, recorded)}
     _write(runtime / "plan.json", json.dumps(plan).encode())
     shutil.copyfile(STATIC / "start.js", runtime / "start.js")
-    _write(site / "wheel" / course.wheel_name, course.wheel)  # a lasting address, for pip
+    _offer_to_pip(site / "wheel", course)
+
+
+def _offer_to_pip(folder: Path, course: Edition) -> None:
+    """For `pip --find-links`, as in Colab. It needs a page, since few hosts list a folder."""
+    name = course.wheel_name
+    _write(folder / name, course.wheel)
+    link = f'<a href="{name}#sha256={sha256(course.wheel)}">{name}</a>'
+    _write(folder / "index.html", f"<!doctype html><title>The course</title>{link}\n".encode())
 
 
 def _slimmed(wheel: Path) -> bytes:

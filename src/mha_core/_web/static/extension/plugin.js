@@ -1,12 +1,14 @@
 // The course's additions to JupyterLab: the start page, saving, and the bar that tells of it.
 import { Bar } from "./bar.js";
+import { latestCourse } from "./latest.js";
 import { Work } from "./work.js";
 
 export async function makePlugin(library) {
   const [{ Widget }, { INotebookTracker }, { PageConfig }] = await Promise.all(
     ["@lumino/widgets", "@jupyterlab/notebook", "@jupyterlab/coreutils"].map(library),
   );
-  const course = JSON.parse(PageConfig.getOption("mhaCourse"));
+  const loaded = JSON.parse(PageConfig.getOption("mhaCourse"));
+  const course = await latestCourse(PageConfig.getBaseUrl()).catch(() => loaded);
   const asked = new URLSearchParams(location.search).get("path");
 
   function activate(app, notebooks) {
