@@ -8,16 +8,23 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import nbformat
 
+from tests.support.browser import chromium_program
+
+PATIENCE = 180_000  # milliseconds
 PANEL = "window.jupyterapp?.shell.currentWidget"
-RUN_ALL = "jupyterapp.commands.execute('notebook:run-all-cells')"
+IS_SAVED = f"!{PANEL}?.context?.model.dirty && !document.querySelector('[data-state=saving]')"
+RUN_ALL = """void (window.ran = false,
+    jupyterapp.commands.execute('notebook:run-all-cells').finally(() => { window.ran = true }))"""
+
+
+def is_open(name):
+    """A JavaScript expression: this notebook is in front."""
+    return f"{PANEL}?.context?.path === {name!r} && {PANEL}.context.isReady"
 
 
 def is_ready(name):
-    """A JavaScript expression: this notebook is in front, and its Python has started."""
-    return (
-        f"{PANEL}?.context?.path === {name!r} "
-        f"&& {PANEL}.sessionContext.session?.kernel?.status === 'idle'"
-    )
+    """The same, and its Python has started."""
+    return f"{is_open(name)} && {PANEL}.sessionContext.session?.kernel?.status === 'idle'"
 
 
 @dataclass
@@ -29,7 +36,7 @@ class Host:
 
 @contextmanager
 def hosted(folder):
-    """Serve `folder` on loopback, uncompressed and with no special header."""
+    """Serve `folder` on loopback, uncompressed. Files may be cached, and no folder is listed."""
     host = Host()
 
     class Handler(SimpleHTTPRequestHandler):
@@ -37,6 +44,13 @@ def hosted(folder):
             if keyword == "Content-Length":
                 host.sent.append((self.path, int(value)))
             super().send_header(keyword, value)
+
+        def end_headers(self):
+            super().send_header("Cache-Control", "max-age=3600")
+            super().end_headers()
+
+        def list_directory(self, _):
+            self.send_error(404)
 
         def send_error(self, *reason):
             host.missing.append(self.path)
@@ -60,19 +74,95 @@ def hosted(folder):
             server.shutdown()
 
 
+class Profile:
+    """A student's Chromium, which keeps its cache and storage from one start to the next.
+
+    It can look up no name, so only loopback is in reach. Playwright's own way to block requests
+    would switch the cache off.
+    """
+
+    def __init__(self, browser, folder):
+        self.kind, self.folder, self.context = browser.browser_type, folder, None
+        self.outside = []  # the requests that were meant for another machine
+
+    def restart(self):
+        """Returns its page."""
+        self.close()
+        self.context = self.kind.launch_persistent_context(
+            self.folder,
+            executable_path=chromium_program(),
+            args=["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+            viewport={"width": 1280, "height": 800},
+        )
+        self.context.set_default_timeout(PATIENCE)
+        self.context.on("request", self._note)
+        return self.context.pages[0]
+
+    def _note(self, request):
+        if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:")):
+            self.outside.append(request.url)
+
+    def close(self):
+        if self.context:
+            self.context.close()
+
+
 class Tab:
     """A Playwright page that shows a notebook of the site at `base`."""
 
     def __init__(self, page, base):
         self.page, self.base = page, base
 
-    def open(self, name):
+    def visit(self, name):
+        """Load the page. The notebook can then be read and edited, while Python starts."""
         self.page.goto(f"{self.base}/lab/index.html?path={name}")
+        return self.wait_for(name, python=False)
+
+    def open(self, name):
+        """Close the notebook in front, open another in the same page, and wait for Python."""
+        if not self.page.url.startswith(self.base):
+            return self.visit(name).wait_for(name)
+        self.wait_until_saved()
+        self.page.evaluate(
+            f"""async (path) => {{
+                {PANEL}?.dispose();
+                await jupyterapp.commands.execute("docmanager:open", {{path}});
+            }}""",
+            name,
+        )
         return self.wait_for(name)
 
-    def wait_for(self, name):
-        self.page.wait_for_function(is_ready(name), timeout=300_000, polling=100)
+    def wait_for(self, name, python=True):
+        condition = is_ready(name) if python else is_open(name)
+        self.page.wait_for_function(condition, timeout=PATIENCE, polling=100)
         return self
+
+    def wait_until_saved(self):
+        self.page.wait_for_function(IS_SAVED)
+
+    def index(self, text):
+        """Of the first cell that has this id, or this text in it."""
+        cells = self.notebook().cells
+        ids = [cell.id for cell in cells]
+        return ids.index(text) if text in ids else [text in c.source for c in cells].index(True)
+
+    def view(self, index):
+        """Scroll to a cell, and return its locator."""
+        self.page.evaluate(f"({PANEL}).content.activeCellIndex = {index}")
+        self.page.evaluate(f"({PANEL}).content.scrollToItem({index}, 'start')")
+        return self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell.jp-mod-active")
+
+    def fill_in(self, notebook):
+        """Give each cell the source of the cell with its id in `notebook`."""
+        self.page.evaluate(
+            f"""(sources) => {{
+                for (const cell of {PANEL}.model.sharedModel.cells) {{
+                    const source = sources[cell.id] ?? cell.source;
+                    if (source !== cell.source) cell.setSource(source);
+                }}
+            }}""",
+            {cell.id: cell.source for cell in notebook.cells},
+        )
 
     def notebook(self):
         text = self.page.evaluate(f"JSON.stringify({PANEL}.context.model.toJSON())")
@@ -80,6 +170,7 @@ class Tab:
 
     def run_all(self):
         self.page.evaluate(RUN_ALL)
+        self.page.wait_for_function("window.ran", timeout=PATIENCE, polling=100)
         return self.notebook()
 
     def run(self, index):

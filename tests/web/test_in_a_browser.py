@@ -1,0 +1,277 @@
+"""One site, one student's browser. The later tests go on from what the earlier ones left."""
+
+import io
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from types import SimpleNamespace
+
+import nbformat
+import pytest
+from playwright.sync_api import expect
+
+from mha_core import InputError
+from mha_core._course import KEYS_FILE, START_PAGE
+from mha_core._site.lesson import Lesson
+from mha_core._site.pages import Site
+from mha_core._web.downloads import downloaded
+from mha_grader._handback.worked import worked_notebook
+from mha_grader._model.master import Master
+from mha_grader._model.outcome import Status
+from mha_grader._nbgrader.new_course import init_course
+from tests.pages.reading import withheld_lines
+from tests.support.courses import cell_of, class_by_id, hand_in, lost, new_course, run
+from tests.support.lessons import LESSONS
+from tests.support.notebooks import ASSIGNMENTS, blank, solutions, solved
+from tests.support.paths import activated_path
+from tests.support.web import (
+    IS_SAVED,
+    PANEL,
+    PATIENCE,
+    RUN_ALL,
+    Profile,
+    Tab,
+    faults,
+    hosted,
+    is_ready,
+    text_of,
+)
+from tests.support.widgets import slide
+
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
+
+SUB_PATH = "teaching/mha-2027"
+SLIP = "def a_counts(d, h): return dict(one_head=3 * d * d // h, qkv=3 * d * d, total=3 * d * d)"
+
+
+def build(folder, *flags, cwd):
+    return run("mha", "web", folder, *flags, cwd=cwd, env={"PATH": activated_path()}).stdout
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The class edition, under a sub-path of its host."""
+    try:
+        downloaded()
+    except InputError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
+    root = tmp_path_factory.mktemp("host")
+    build(root / SUB_PATH, cwd=root)
+    with hosted(root) as host:
+        yield SimpleNamespace(folder=root / SUB_PATH, url=f"{host.base}/{SUB_PATH}", host=host)
+
+
+@pytest.fixture(scope="module")
+def student(browser, site, tmp_path_factory):
+    profile = Profile(browser, tmp_path_factory.mktemp("profile"))
+    yield SimpleNamespace(profile=profile, tab=Tab(profile.restart(), site.url))
+    profile.close()
+
+
+@pytest.fixture
+def tab(student):
+    yield student.tab
+    assert student.profile.outside == []
+
+
+def unpacked(name, content):
+    """A file, and all files inside it."""
+    yield name, content
+    if name.endswith((".whl", ".zip")):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            for inner in archive.namelist():
+                yield from unpacked(f"{name}/{inner}", archive.read(inner))
+
+
+def keys_in(folder):
+    """The files that are named as the keys are, or hold a line that students are not given."""
+    withheld, found = withheld_lines(), set()
+    # A short line of code may stand in any library, so theirs are only searched by name.
+    ours = re.compile(r"^(files|api|extensions/mha)|mha_core-|recorded|^[\w.-]+\.(json|ipynb)$")
+    for path in (path for path in folder.rglob("*") if path.is_file()):
+        for name, content in unpacked(path.relative_to(folder).as_posix(), path.read_bytes()):
+            text = content.decode(errors="ignore") if ours.search(name) else ""
+            text += text.replace('\\"', '"') if name.endswith((".ipynb", ".json")) else ""
+            if re.search(f"mha_grader|mha_keys|{KEYS_FILE}", name) or any(
+                line in text for line in withheld
+            ):
+                found.add(name)
+    return found
+
+
+def summary(notebook):
+    return text_of(notebook.cells[-1])
+
+
+def test_the_class_edition_holds_no_key(site):
+    assert keys_in(site.folder) == set()
+    for name in ASSIGNMENTS:
+        given = nbformat.read(site.folder / "files" / f"{name}.ipynb", as_version=4)
+        assert given.cells == blank(name).cells
+
+
+def test_pip_finds_the_wheel_where_colabs_cell_looks(site, tmp_path):
+    flags = ["--no-deps", "--no-index", "--find-links", f"{site.url}/wheel/", "--dest", tmp_path]
+    subprocess.run([sys.executable, "-m", "pip", "download", *flags, "mha-core"], check=True)
+    assert [p.name for p in tmp_path.iterdir()] == [p.name for p in site.folder.glob("wheel/*.whl")]
+
+
+def test_the_address_opens_the_start_page_which_runs(site, tab):
+    site.host.sent.clear()
+    tab.page.goto(site.url)
+    expect(tab.page.get_by_text("kept in this browser only")).to_be_visible(timeout=PATIENCE)
+    assert faults(tab.wait_for(START_PAGE).run_all()) == []
+    assert sum(size for _, size in site.host.sent) < 40e6
+    tab.view(0).get_by_role("link", name="Start with lesson 1").click()
+    tab.wait_for(LESSONS[1].name)
+
+
+@pytest.mark.parametrize("path", LESSONS[1:], ids=lambda path: path.stem)
+def test_a_lesson_runs_to_its_end(tab, path):
+    notebook = (tab if path == LESSONS[1] else tab.open(path.name)).run_all()
+    assert faults(notebook) == []
+    assert [c.source for c in notebook.cells] == [
+        c.source for c in nbformat.read(path, as_version=4).cells
+    ]
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        tags, text = cell.metadata.get("tags", []), text_of(cell)
+        assert text.startswith("Recorded result.") == ("needs-torch" in tags)
+        assert text.startswith("Not run.") == ("needs-network" in tags)
+        assert "needs-torch" not in tags or len(cell.outputs) > 1
+        assert "Stopped." not in text
+    assert any("mha-figure" in str(cell.get("outputs")) for cell in notebook.cells)
+    if path.name.startswith("02"):
+        move_h(tab)
+        change_a_torch_cell(tab)
+
+
+def move_h(tab):
+    widget = tab.view(tab.index("HeadSplitter(")).locator(".mha-widget")
+    before = widget.inner_text()
+    slide(widget, "heads h", 6)
+    assert widget.inner_text() != before
+    held = tab.run_new("[w.h for w in Out.values() if isinstance(w, HeadSplitter)]")
+    assert text_of(held) == "[6]"
+
+
+def change_a_torch_cell(tab):
+    """Its recording no longer holds."""
+    index = tab.index("import torch")
+    tab.write(index, tab.notebook().cells[index].source + "\nprint('mine')")
+    assert text_of(tab.run(index)).startswith("Stopped. This cell needs torch")
+
+
+@pytest.mark.parametrize(
+    ("name", "elsewhere"), [("implement", 1), ("investigate", 2)], ids=["implement", "investigate"]
+)
+def test_right_answers_pass_and_those_with_torch_say_where_to_run(tab, name, elsewhere):
+    tab.open(f"{name}.ipynb").fill_in(solved(name))
+    notebook = tab.run_all()
+    assert faults(notebook) == []
+    expected = rf"\d+ right, (\d+ not judged yet, )?{elsewhere} to check on a computer\n"
+    assert re.match(expected, summary(notebook)), summary(notebook)
+    told = [cell for cell in notebook.cells if "open it with `mha lab`" in str(cell.get("outputs"))]
+    assert len(told) == elsewhere
+
+
+def test_a_question_is_solved_kept_downloaded_and_graded(student, tab, tmp_path):
+    tab.open("selftest.ipynb").run(tab.index("imports"))
+    answer = tab.index("a_counts")
+    tab.view(answer).locator(".cm-content").fill(SLIP)
+    tab.run(answer)
+    assert "W_O" in text_of(tab.run(answer + 1))
+    work = solved("selftest", a_derivation=cell_of(blank("selftest"), "a_derivation").source)
+    tab.fill_in(work)
+    ran = tab.run_all()
+    assert faults(ran) == []
+    assert text_of(ran.cells[answer + 1]).startswith("✓ a_counts")
+    assert re.match(r"\d+ right, \d+ not judged yet, 1 not answered", summary(ran)), summary(ran)
+
+    # What NumPy counts here may differ from what it counts for the grader.
+    cache = tab.index("e_cache")
+    tab.write(cache, f"{work.cells[cache].source}\nunused = np.prod([2, 3])")
+    tab.run(cache)
+    assert "32 bits" in text_of(tab.run(cache + 1))
+    tab.write(cache, work.cells[cache].source)
+
+    tab.wait_until_saved()
+    tab.page.reload()
+    kept = tab.wait_for("selftest.ipynb", python=False).notebook()
+    assert [cell.source for cell in kept.cells] == [cell.source for cell in work.cells]
+    assert summary(kept) == summary(ran)
+
+    tab.page = student.profile.restart()
+    file = tab.visit("selftest.ipynb").download(tmp_path)
+    course = new_course(tmp_path / "course")
+    hand_in(course, "browser", [(file.name, file.read_bytes())], "selftest")
+    hand_in(course, "laptop", work, "selftest")
+    run("mha-grade", "autograde", "selftest", cwd=course.root)
+    browser, laptop = map(class_by_id(course, "selftest").get, ("browser", "laptop"))
+    assert lost(browser) == {"a_derivation"}
+    assert [part.score for part in browser.parts] == [part.score for part in laptop.parts]
+    assert browser.status is laptop.status is Status.UNMARKED
+
+
+def test_firefox_runs_a_lesson_from_a_static_pages_link_and_keeps_it(site, firefox):
+    lesson = Lesson.read(LESSONS[2])
+    page = Site([lesson], f"{site.url}/").page(lesson)
+    (link,) = re.findall(r'href="([^"]+)">run it in your browser', page)
+    cells = f"JSON.stringify({PANEL}.context.model.toJSON())"
+    firefox.goto(link)
+    firefox.wait_for(is_ready(lesson.path.name), seconds=PATIENCE / 1000)
+    firefox.evaluate(RUN_ALL)
+    firefox.wait_for("window.ran", seconds=PATIENCE / 1000)
+    firefox.wait_for(IS_SAVED)
+    ran = nbformat.reads(firefox.evaluate(cells), as_version=4)
+    assert faults(ran) == []
+    splitter = ["HeadSplitter(" in cell.source for cell in ran.cells].index(True)
+    firefox.evaluate(f"void {PANEL}.content.scrollToItem({splitter}, 'start')")
+    firefox.wait_for("!!document.querySelector('.mha-widget svg')")
+    firefox.goto(link)
+    firefox.wait_for(f"{PANEL}?.context?.isReady", seconds=PATIENCE / 1000)
+    assert faults(nbformat.reads(firefox.evaluate(cells), as_version=4)) == []
+
+
+@pytest.fixture(scope="module")
+def course(site, tmp_path_factory):
+    """A course with personal numbers, whose self-study edition replaces the site."""
+    course = init_course(tmp_path_factory.mktemp("course"), personal=True)
+    for name in ("selftest", "implement"):
+        master = nbformat.read(course.notebook("source", name), as_version=4)
+        master.cells[0].source += "\n\nDue on Friday."
+        nbformat.write(master, course.notebook("source", name))
+    assert "THE KEYS" in build(site.folder, "--self-study", "--skip-verify", cwd=course.root)
+    return course
+
+
+def test_the_scan_finds_the_keys_of_the_self_study_edition(site, course):
+    assert f"files/{KEYS_FILE}/answers.json" in keys_in(site.folder)
+
+
+def test_work_survives_a_new_version_which_is_offered_beside_it(tab, course):
+    offer = tab.page.get_by_role("button", name="Open the new version")
+    mine = tab.visit("selftest.ipynb").notebook()
+    assert cell_of(mine, "a_counts").source == solutions("selftest")["a_counts"]
+    offer.click()
+    tab.page.wait_for_function(f"{PANEL}.model?.toString().includes('Due on Friday.')")
+    expect(offer).to_be_hidden()
+    earlier = "jupyterapp.serviceManager.contents.get('selftest-earlier-1.ipynb', {content: true})"
+    kept = nbformat.from_dict(tab.page.evaluate(earlier)["content"])
+    assert ["".join(cell.source) for cell in kept.cells] == [cell.source for cell in mine.cells]
+
+
+def test_personal_numbers_are_the_graders_and_self_study_gives_its_verdicts(tab, course, tmp_path):
+    work = worked_notebook(Master(course.notebook("source", "selftest"), course.config), "ada")
+    tab.wait_for("selftest.ipynb").fill_in(work)
+    ran = tab.run_all()
+    assert faults(ran) == []
+    assert re.match(r"\d+ of 40 points: 18 right, 2 not judged yet\n", summary(ran)), summary(ran)
+    file = tab.download(tmp_path)
+    hand_in(course, "ada", [(file.name, file.read_bytes())], "selftest")
+    run("mha-grade", "autograde", "selftest", cwd=course.root)
+    standing = class_by_id(course, "selftest")["ada"]
+    assert (lost(standing), standing.status) == (set(), Status.UNMARKED)
