@@ -9,7 +9,7 @@ def extremes():
     long_text = np.full((2, 128, 128), 1 / 128), ["extraordinarily"] * 128
     return [
         *(widgets.HeadSplitter(1, 4), widgets.HeadSplitter(16, 64)),
-        widgets.HeadSplitter(64, 1024, head=20),
+        *(widgets.HeadSplitter(64, 1024, head=20), widgets.HeadSplitter(64, 64, stage="attend")),
         *(widgets.Budget(1, 64, 16, 1), widgets.Budget(12288, 12288, 131072)),
         *(widgets.Temperature(1, 4096, "none"), widgets.Temperature(4096, 4096, "sqrt_d")),
         *(widgets.ConvexHull(1, 2), widgets.ConvexHull(8, 8)),

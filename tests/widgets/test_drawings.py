@@ -101,6 +101,18 @@ def test_splitter_marks_exactly_the_heads_that_it_leaves_out(head, wanted):
     assert f"mat {wanted} heads, AV" in shown
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (6, 5), (9, 2)])
+def test_shading_covers_each_cell_once_with_its_own_opacity(shape):
+    wanted = np.random.default_rng(0).choice([0, 0.25, 1], size=shape)
+    rows, columns = shape
+    call = f"shading(0, 0, 90, 40, {rows}, {columns}, 'red', (i, j) => dukpy.wanted[i][j])"
+    covered = np.zeros(shape)
+    for path in ElementTree.fromstring(run("shapes.js", f"`${{{call}}}`", wanted=wanted.tolist())):
+        for j, i, length in re.findall(r"M(\d+)\.5 (\d+)v(\d+)", path.get("d")):
+            covered[int(i) : int(i) + int(length), int(j)] += float(path.get("stroke-opacity"))
+    assert covered.tolist() == wanted.tolist()
+
+
 def test_budget_axes_hold_still_so_that_t_moves_the_dots():
     def heights(T):
         elements = drawn(widgets.Budget(T=T))

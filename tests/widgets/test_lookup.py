@@ -82,8 +82,10 @@ def test_a_finger_taps_the_query_onto_a_word_and_drags_it_on(browser, tmp_path):
         for kind, xs in [("Start", [2]), ("Move", [1]), ("Move", [-1]), ("End", [])]:
             points = [place(x, 2) for x in xs]
             finger.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+            page.wait_for_timeout(100)  # a quick finger flings, and the next tap only stops that
         view.locator("[data-number='most weight']", has_text="cat").wait_for()
         expected.check_lookup(numbers(view), [-1, 2])
 
         view.get_by_role("button", name="Reset").tap()
+        view.locator("[data-number='most weight']", has_text="black").wait_for()
         expected.check_lookup(numbers(view), [-0.5, -1])

@@ -164,7 +164,7 @@ export const figure = {
     ...costCharts(state),
     numbers: COSTS.map((cost) => [cost.name, grouped(cost.of(state))]),
     caption:
-      `One layer and one sequence, in float32, without biases; d_h = ${state.d / state.h}. ` +
+      `One layer and one sequence, in float32, without biases; d_h\u00a0=\u00a0${state.d / state.h}. ` +
       (state.h_kv
         ? `The charts hold h_kv at ${state.h_kv}. `
         : "Every head has its own keys and values. ") +

@@ -1,5 +1,5 @@
 // Where the head splitter's parts go. A matrix's place is the middle of its top edge, and `wires`
-// holds the arrows that each stage adds, as the corners that they pass.
+// holds the arrows that each stage adds, as the corners that they pass. They run level or upright.
 import { HEIGHT, WIDTH } from "./shapes.js";
 
 export const TALL = 108; // the length of T

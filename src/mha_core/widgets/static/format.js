@@ -1,6 +1,6 @@
 // Numbers and names as text.
 
-export const range = (n) => Array.from({ length: n }, (_, i) => i);
+export const range = (n) => new Array(n).fill(0).map((_, i) => i);
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const fixed = (x, digits = 2) =>
   x

@@ -6,7 +6,7 @@ import {
   FAINT,
   HEIGHT,
   INK,
-  PAPER,
+  OUTLINED,
   headColour,
   heading,
   hotspot,
@@ -129,7 +129,6 @@ export function linkedWords(state, reading, title) {
     const size = Math.min(style.size ?? 20, Math.floor(220 / cellsIn(text)));
     return verbatim(x, y, text, { ...style, size, bold });
   }
-  const halo = { stroke: PAPER, "stroke-width": 6, "stroke-linejoin": "round", "paint-order": "stroke" };
   const quoted = range(tokens.length).filter(
     (j) => (j === key || weight(query, j) >= LEAST_QUOTED) && layout.atWeight(j),
   );
@@ -151,7 +150,7 @@ export function linkedWords(state, reading, title) {
         layout.queryName(i) && name(layout.queryName(i), i, i === query),
       ]),
       quoted.map((j) =>
-        label(...layout.atWeight(j), fixed(weight(query, j)), { size: 19, bold: true, fill: INK, ...halo }),
+        label(...layout.atWeight(j), fixed(weight(query, j)), { size: 19, bold: true, fill: INK, ...OUTLINED }),
       ),
     ],
   };

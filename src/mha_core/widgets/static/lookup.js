@@ -6,6 +6,7 @@ import { action, slider } from "./settings.js";
 import {
   FAINT,
   INK,
+  OUTLINED,
   PAPER,
   dot,
   headColour,
@@ -25,6 +26,7 @@ const RIM = 1.15; // a plane is this much wider than the reach of its points
 const NOTCHES = 20; // in a unit of the query
 const KEY_STEP = 0.25;
 const PLANE_TOP = 58;
+const VISIBLE = 0.005; // a smaller weight reads 0.00, yet a printer would give it a hairline
 
 const pair = (vector, digits) => `(${vector.map((x) => fixed(x, digits)).join(", ")})`;
 const hint = (text) => label(0, 47, text, { anchor: "start", size: 18, muted: true });
@@ -74,7 +76,7 @@ const halos = (points, weights) =>
   );
 
 const wordDots = (points, words) =>
-  points.map(([x, y], j) => [dot([x, y], 5), label(x, y - 16, words[j])]);
+  points.map(([x, y], j) => [dot([x, y], 5), label(x, y - 16, words[j], OUTLINED)]);
 
 const diamond = ([x, y], r) => [
   [x - r, y],
@@ -121,7 +123,8 @@ function weightPanel({ _data: { words, keys } }, { scores, logits, weights }, wi
       right(key, y + 7, pair(keys[j], 0), { muted: true }),
       right(score, y + 7, fixed(scores[j])),
       right(logit, y + 7, fixed(logits[j])),
-      rect(bar, y - 13, (width - bar) * weights[j], 26, { fill: ACCENT, "fill-opacity": 0.55 }),
+      weights[j] >= VISIBLE &&
+        rect(bar, y - 13, (width - bar) * weights[j], 26, { fill: ACCENT, "fill-opacity": 0.55 }),
       right(width - 3, y + 7, fixed(weights[j]), { size: 20, bold: true }),
     ];
   };
@@ -146,7 +149,10 @@ function valuePanel({ _data: { words, values } }, { weights, output }, width, he
       hint("the diamond is their weighted average"),
       plane.paper,
       halos(points, weights),
-      points.map((point, j) => segment(...point, ...at, stroke(ACCENT, 9 * weights[j], 0.7))),
+      points.map(
+        (point, j) =>
+          weights[j] >= VISIBLE && segment(...point, ...at, stroke(ACCENT, 9 * weights[j], 0.7)),
+      ),
       wordDots(points, words),
       points.map(([x, y], j) => label(x, y + 29, pair(values[j], 0), { size: 16, muted: true })),
       polygon(diamond(at, 15), MARKER),

@@ -1,4 +1,5 @@
 // The head splitter's matrices, each drawn around the middle of its top edge, and their numbers.
+// A matrix is `{ band, split, picture }`: its stripes, how far they have faded in, and what lies on them.
 import { TALL } from "./flow.js";
 import { fixed, range, signed } from "./format.js";
 import {
@@ -49,31 +50,39 @@ function omissions(stripes) {
   return starts.map((i) => (i + stripes.findIndex((head, j) => j > i && head !== null) - 1) / 2);
 }
 
-// A path changes in one attribute, where a rectangle needs several.
-const boxPath = (x, y, w, tall) => `M${short(x)} ${short(y)}h${short(w)}v${short(tall)}h${-short(w)}z`;
-
-function stripeShapes(state, boxAt, opacity, turn) {
+/**
+ * The heads' colours in some matrices. A band is `{ x, y, boxAt(stripe), turn? }`. All of a head's
+ * boxes share a path, because the number of nodes sets the cost of a step.
+ */
+export function stripeShapes(state, bands, opacity) {
   const [stripes, chosen] = [stripesOf(state), followed(state)];
+  const outline = (i) => (band) => {
+    const box = band.boxAt(i);
+    const wide = short(box[2]);
+    return `M${short(band.x + box[0])} ${short(band.y + box[1])}h${wide}v${short(box[3])}h${-wide}z`;
+  };
+  const ellipsis = (i) => (band) => {
+    const { turn, x, y } = band;
+    const [left, top, width, height] = band.boxAt(i);
+    const [across, down] = turn ? [x - 2, y] : [x, y + 2];
+    return label(left + width / 2 + across, top + height / 2 + down, "…", { size: 18, turn, opacity });
+  };
   return [
     stripes.map(
       (head, i) =>
         head !== null &&
-        path(boxPath(...boxAt(i)), {
+        path(bands.map(outline(i)).join(""), {
           fill: headColour(head),
           "fill-opacity": opacity * strength(head, chosen),
         }),
     ),
-    omissions(stripes).map((i) => {
-      const [x, y, width, height] = boxAt(i);
-      const [across, down] = turn ? [-2, 0] : [0, 2];
-      return label(x + width / 2 + across, y + height / 2 + down, "…", { size: 18, turn, opacity });
-    }),
+    omissions(stripes).map((i) => bands.map(ellipsis(i))),
   ];
 }
 
 /**
- * A T × d matrix, in which stronger colour marks a larger entry. As `split` goes from 0 to 1 it
- * takes the heads' colours, and as `apart` does, gaps open between them.
+ * A T × d matrix, in which stronger colour marks a larger magnitude. As `split` goes from 0 to 1
+ * it takes the heads' colours, and as `apart` does, gaps open between them.
  */
 export function activations(state, { side, spread }, name, split = 0, apart = 0) {
   const { d, h, pointed, _data } = state;
@@ -90,9 +99,8 @@ export function activations(state, { side, spread }, name, split = 0, apart = 0)
     0.2 * Math.max(3 - Math.floor(Math.abs(entry(i, stripes[shown[n]] * columns + j)) / sizeStep), 0);
   const row = TALL / T;
   const cells = { rows: ["token", T], columns: split ? ["stripe", count] : null };
-  return [
+  const picture = [
     split < 1 && rect(-width / 2, 0, width, TALL, { fill: GREY, "fill-opacity": 1 - split }),
-    split > 0 && stripeShapes(state, boxAt, split),
     count * columns <= MOST_SHADED &&
       shadings(shown.map(boxAt), step, TALL, T, columns, PAPER, paleness),
     rect(-width / 2, 0, width, TALL, {
@@ -101,6 +109,7 @@ export function activations(state, { side, spread }, name, split = 0, apart = 0)
     }),
     pointed?.token < T && rect(-width / 2 - 2, pointed.token * row, width + 4, row, stroke(INK, 2)),
   ];
+  return { band: { boxAt }, split, picture };
 }
 
 /** A d × d matrix, of which a head owns some columns, or some rows. */
@@ -111,11 +120,11 @@ export function weightMatrix(state, { side }, split, byRows) {
   const boxAt = (i) =>
     byRows ? [-side / 2, top + i * step, side, filled] : [i * step - side / 2, top, filled, side];
   const cells = { [byRows ? "rows" : "columns"]: ["stripe", count] };
-  return [
+  const picture = [
     split < 1 && rect(-side / 2, top, side, side, { fill: GREY, "fill-opacity": 0.6 * (1 - split) }),
-    split > 0 && stripeShapes(state, boxAt, split, byRows ? 90 : 0),
     rect(-side / 2, top, side, side, { ...OUTLINE, ...(split > 0 && hotspot({}, cells)) }),
   ];
+  return { band: { boxAt, turn: byRows ? 90 : 0 }, split, picture };
 }
 
 /** The numbers of the row that is pointed at, or of every row if a finger chose the whole matrix. */

@@ -2,10 +2,9 @@
 // of a step. A shape takes over the node of the shape that had its place in the nested lists.
 
 function sameKind(a, b) {
-  const [keys, others] = [Object.keys(a.attributes), Object.keys(b.attributes)];
-  return (
-    a.name === b.name && keys.length === others.length && keys.every((key, i) => key === others[i])
-  );
+  if (a.name !== b.name || a.keys.length !== b.keys.length) return false;
+  for (let i = 0; i < a.keys.length; i++) if (a.keys[i] !== b.keys[i]) return false;
+  return true;
 }
 
 function setContent(node, markup) {
@@ -17,9 +16,8 @@ function setContent(node, markup) {
 function updateNode(slot, shape) {
   const { node, shape: old } = slot;
   if (shape === old) return;
-  for (const key in shape.attributes) {
-    if (shape.attributes[key] !== old?.attributes[key])
-      node.setAttribute(key, shape.attributes[key]);
+  for (let i = 0; i < shape.keys.length; i++) {
+    if (shape.values[i] !== old?.values[i]) node.setAttribute(shape.keys[i], shape.values[i]);
   }
   if (shape.children) {
     slot.showChildren ??= patcher(node);
@@ -28,30 +26,37 @@ function updateNode(slot, shape) {
   slot.shape = shape;
 }
 
+function discard(slot) {
+  if (Array.isArray(slot)) slot.forEach(discard);
+  else slot?.node.remove();
+}
+
 /** Returns a function that gives `parent` these shapes as its children. */
 export function patcher(parent) {
-  let slots = new Map();
+  let [slots, previous] = []; // the slots are nested as the shapes are
+
+  function showList(shapes, old) {
+    const list = Array.isArray(old) ? old : [];
+    if (list !== old) discard(old);
+    while (list.length > shapes.length) discard(list.pop());
+    for (let i = 0; i < shapes.length; i++) list[i] = show(shapes[i], list[i]);
+    return list;
+  }
+
+  function show(shape, old) {
+    if (Array.isArray(shape)) return showList(shape, old);
+    const fits = shape && old?.shape && sameKind(old.shape, shape);
+    if (!fits) discard(old);
+    if (!shape) return undefined;
+    const slot = fits ? old : { node: document.createElementNS(parent.namespaceURI, shape.name) };
+    updateNode(slot, shape);
+    if (!fits) parent.insertBefore(slot.node, previous ? previous.nextSibling : parent.firstChild);
+    previous = slot.node;
+    return slot;
+  }
+
   return (shapes) => {
-    const spare = slots;
-    let previous;
-    slots = new Map();
-
-    function show(shape, place) {
-      if (Array.isArray(shape)) {
-        for (let i = 0; i < shape.length; i++) if (shape[i]) show(shape[i], `${place}.${i}`);
-        return;
-      }
-      let slot = spare.get(place);
-      if (slot && sameKind(slot.shape, shape)) spare.delete(place);
-      else slot = { node: document.createElementNS(parent.namespaceURI, shape.name) };
-      updateNode(slot, shape);
-      if (!slot.node.parentNode)
-        parent.insertBefore(slot.node, previous ? previous.nextSibling : parent.firstChild);
-      previous = slot.node;
-      slots.set(place, slot);
-    }
-
-    show(shapes, "");
-    for (const { node } of spare.values()) node.remove();
+    previous = undefined;
+    slots = showList(shapes, slots);
   };
 }

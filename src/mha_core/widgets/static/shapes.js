@@ -17,26 +17,29 @@ export const short = (value) => Math.round(value * 100) / 100;
 class Shape {
   constructor(name, attributes, markup, children) {
     this.name = name;
-    this.attributes = {};
+    this.keys = [];
+    this.values = [];
     this.markup = markup;
     this.children = children;
     for (const key in attributes) {
       const value = attributes[key];
-      if (value != null) this.attributes[key] = typeof value === "number" ? short(value) : value;
+      if (value == null) continue;
+      this.keys.push(key);
+      this.values.push(typeof value === "number" ? short(value) : value);
     }
   }
 
   toString() {
-    const pairs = Object.entries(this.attributes).map(([key, v]) => ` ${key}="${escaped(v)}"`);
+    const pairs = this.keys.map((key, i) => ` ${key}="${escaped(this.values[i])}"`);
     return `<${this.name}${pairs.join("")}>${this.markup ?? markupOf(this.children)}</${this.name}>`;
   }
 }
 
-const markupOf = (parts) => parts.flat(Infinity).filter(Boolean).join("");
+const markupOf = (part) => (Array.isArray(part) ? part.map(markupOf).join("") : String(part || ""));
 
 /** One element. `content` is markup or shapes. */
 export const tag = (name, attributes, ...content) =>
-  new Shape(name, attributes, content.length ? markupOf(content) : "");
+  new Shape(name, attributes, markupOf(content));
 
 /** `children`, like a whole picture, is shapes in arrays of any depth. False and null are left out. */
 export const branch = (name, attributes, ...children) => new Shape(name, attributes, null, children);
@@ -53,6 +56,8 @@ export const stroke = (colour, width, opacity) => ({
   "stroke-opacity": opacity,
 });
 export const FAINT = stroke(INK, 1, 0.22);
+// Keeps a text legible over lines.
+export const OUTLINED = { stroke: PAPER, "stroke-width": 5, "stroke-linejoin": "round", "paint-order": "stroke" };
 export const DASHED = { ...stroke(INK, 2, 0.7), "stroke-dasharray": "7 6" };
 
 const joined = (points) => points.map((point) => point.map(short)).join(" ");
@@ -115,25 +120,30 @@ export const heading = (x, text) => label(x, 22, text, { anchor: "start", size: 
 
 /**
  * Matrices of opacities, all of one size, with their top-left corners at `corners`.
- * Cells of one opacity share a path, which keeps large matrices quick.
+ * A run of equal cells down a column is one stroke, and strokes of one opacity share a path,
+ * which keeps large matrices quick.
  */
 export function shadings(corners, width, height, rows, columns, colour, opacityAt) {
   const [across, down] = [width / columns, height / rows];
-  const paths = range(LEVELS + 1).map(() => "");
+  const paths = new Array(LEVELS + 1).fill("");
   corners.forEach(([x, y], matrix) => {
-    const [left, top] = [x / across, y / down];
-    const xs = range(columns).map((j) => `M${short(left + j)} `);
-    for (let i = 0; i < rows; i++) {
-      const cell = `${short(top + i)}h1v1h-1z`;
-      for (let j = 0; j < columns; j++) {
-        const level = Math.round(LEVELS * opacityAt(i, j, matrix));
-        if (level) paths[level] += xs[j] + cell;
+    const ys = range(rows).map((i) => `${short(y / down + i)}v`);
+    for (let j = 0; j < columns; j++) {
+      const move = `M${short(x / across + j + 0.5)} `;
+      let start = 0;
+      let level = 0;
+      for (let i = 0; i <= rows; i++) {
+        const next = i < rows ? Math.round(LEVELS * opacityAt(i, j, matrix)) : 0;
+        if (next === level) continue;
+        if (level) paths[level] += move + ys[start] + (i - start);
+        start = i;
+        level = next;
       }
     }
   });
   return group(
-    { transform: `scale(${across} ${down})`, fill: colour, "shape-rendering": "crispEdges" },
-    paths.map((d, level) => d && path(d, { "fill-opacity": level / LEVELS })),
+    { transform: `scale(${across} ${down})`, ...stroke(colour, 1), "shape-rendering": "crispEdges" },
+    paths.map((d, level) => d && path(d, { "stroke-opacity": level / LEVELS })),
   );
 }
 

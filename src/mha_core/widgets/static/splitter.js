@@ -2,9 +2,9 @@
 import { TALL, flowFor } from "./flow.js";
 import { range } from "./format.js";
 import { attentionMaps } from "./maps.js";
-import { activations, followed, stripesOf, valueCard, weightMatrix } from "./matrices.js";
+import { activations, followed, stripeShapes, stripesOf, valueCard, weightMatrix } from "./matrices.js";
 import { menu, sizeSliders, slider } from "./settings.js";
-import { FAINT, INK, arrow, group, label, line, rect, shifted, stroke, verbatim } from "./shapes.js";
+import { FAINT, INK, group, label, path, rect, shifted, short, stroke, verbatim } from "./shapes.js";
 
 const stageOf = ({ stage, _data }) => _data.stages.indexOf(stage);
 
@@ -16,9 +16,17 @@ function arrivals(state) {
   return Object.fromEntries(state._data.stages.map(arrival));
 }
 
-function wire(corners) {
-  const points = range(corners.length / 2).map((i) => corners.slice(2 * i, 2 * i + 2));
-  return [points.length > 2 && line(points.slice(0, -1), stroke(INK, 2)), arrow(...points.slice(-2))];
+/** Arrows through these corners, as one path for their lines and one for their tips. */
+function wireShapes(wires) {
+  let [lines, tips] = ["", ""];
+  for (const wire of wires) {
+    const corners = wire.map(short);
+    const [fromX, fromY, x, y] = corners.slice(-4);
+    const [dx, dy] = [Math.sign(x - fromX), Math.sign(y - fromY)];
+    lines += `M${corners.slice(0, -2).join(" ")} ${short(x - 11 * dx)} ${short(y - 11 * dy)}`;
+    tips += `M${x} ${y}l${-11 * dx - 5 * dy} ${-11 * dy - 5 * dx} ${10 * dy} ${10 * dx}z`;
+  }
+  return [path(lines, stroke(INK, 2)), path(tips)];
 }
 
 function layerPicture(state, flow) {
@@ -29,6 +37,18 @@ function layerPicture(state, flow) {
   const { project, split, attend, concatenate, mix } = come;
   const [packed, perHead] = [`${T} × ${d}`, `${h} × ${T} × ${d / h}`];
 
+  const atRest = []; // the bands of stripes that can be drawn together
+
+  function placed({ band, split, picture }, x, y, part) {
+    const resting = part === 1 && split === 1;
+    if (resting) atRest.push({ ...band, x, y });
+    return group(
+      { opacity: Math.min(4 * part, 1) },
+      !resting && split > 0 && stripeShapes(state, [{ ...band, x, y }], split),
+      shifted(x, y, picture),
+    );
+  }
+
   /** A matrix that slides out of the one that it is made from. An outline waits for it. */
   function arriving(name, shape, part, from, draw) {
     const [x, y] = places[name].map((end, axis) => end + (1 - part) * (places[from][axis] - end));
@@ -38,7 +58,7 @@ function layerPicture(state, flow) {
       part < 1 && rect(centre - side / 2, top, side, TALL, FAINT),
       part > 0 && [
         label(centre, top - 10, title, { size: textSize, opacity: part }),
-        group({ opacity: Math.min(4 * part, 1) }, shifted(x, y, draw())),
+        placed(draw(), x, y, part),
       ],
     ];
   }
@@ -54,10 +74,7 @@ function layerPicture(state, flow) {
     });
   const isSplit = { Q: split, K: split, V: split, heads: 1, concat: 1 }[pointed?.matrix] > 0;
 
-  return [
-    Object.entries(flow.wires).map(([stage, wires]) =>
-      group({ opacity: 0.14 + 0.86 * come[stage] }, wires.map(wire)),
-    ),
+  const parts = [
     _data.words.map(word),
     entries("X", packed, 1, "X"),
     ["Q", "K", "V"].map((name) => [
@@ -77,19 +94,26 @@ function layerPicture(state, flow) {
     entries("output", packed, mix, "concat"),
     pointed?.matrix && valueCard(state, flow, isSplit),
   ];
+  return [
+    Object.entries(flow.wires).map(([stage, wires]) =>
+      group({ opacity: 0.14 + 0.86 * come[stage] }, wireShapes(wires)),
+    ),
+    atRest.length > 0 && stripeShapes(state, atRest, 1),
+    parts,
+  ];
 }
 
 const stageWords = ({ d, h, _data: { words } }) => ({
   input:
     `X has one row for each of T = ${words.length} words, and d = ${d} columns; stronger colour ` +
-    "marks a larger entry. X and the weights are random, so the layer knows no English.",
+    "marks an entry further from 0. X and the weights are random, so the layer knows no English.",
   project: `Q = X W_Q, K = X W_K and V = X W_V. These three products are the same whatever h is.`,
   split:
     `Each head takes its own d_h = ${d / h} columns of Q, K and ` +
     "V. Every head has read all of X.",
   attend:
     "Each head makes its own map, A = softmax(Q Kᵀ / √d_h), with queries as rows and keys as " +
-    "columns. It then mixes its own values: AV. These weights are random, not trained.",
+    "columns, and mixes its own values: AV. The weights are random, not trained.",
   concatenate: `The heads' outputs are laid side by side, which gives back h · d_h = ${d} columns.`,
   mix:
     "Each head has its own columns of W_Q, W_K and W_V, its own attention map, and " +
@@ -98,9 +122,9 @@ const stageWords = ({ d, h, _data: { words } }) => ({
 
 function followWords(state) {
   const [head, width] = [followed(state), state.d / state.h];
-  const many = stripesOf(state).includes(null) ? ` “…” stands for the rest of the ${state.h} heads.` : "";
-  if (stageOf(state) < 2) return " Point at a matrix for its numbers.";
-  if (head === null) return `${many} Point at a head to follow it and to see its numbers.`;
+  const many = stripesOf(state).includes(null) ? " “…” marks heads left out." : "";
+  if (stageOf(state) < 2) return " Point at a matrix for its numbers; click to keep them.";
+  if (head === null) return `${many} Point at a head for its numbers; click to keep them.`;
   const own =
     width === 1 ? `column ${head}` : `columns ${head * width} to ${(head + 1) * width - 1}`;
   return `${many} Head ${head} owns ${own}.`;

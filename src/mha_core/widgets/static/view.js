@@ -78,7 +78,7 @@ export function render(figure, { model, el }) {
   let [width, hovered, pin, drawn, due] = [];
 
   function stateNow() {
-    if (pin?.settings !== settingsNow()) pin = undefined; // a pin lasts until a setting changes
+    if (pin && pin.settings !== settingsNow()) pin = undefined; // a pin lasts until a setting changes
     return { ...read(), width, pinned: pin?.spot, pointed: hovered ?? pin?.spot };
   }
 
