@@ -39,6 +39,8 @@ WIDGETS = {
     "ConvexHull()": "heads h",
     "ResidualStream(d=48)": "heads h",
     "HeadBrowser()": "head",
+    "HeadBrowser(view='dense')": "head",
+    "QueryLookup()": "early…late",
 }
 _START_CLOCK = """(cell) => {
   const picture = () => cell.querySelector(".mha-picture svg, .jp-RenderedImage img");
