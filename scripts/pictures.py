@@ -5,6 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page
 
+from mha_core.widgets import HeadSplitter
 from mha_grader._model.course import Course
 from tests.support.browser import chromium, jupyter_lab
 from tests.support.courses import run
@@ -12,6 +13,7 @@ from tests.support.marker import AtThePage, marking_server
 from tests.support.notebooks import solutions
 from tests.support.paths import BIN, REPOSITORY
 from tests.support.students import Notebook
+from tests.support.widgets import open_static
 
 IMAGES = REPOSITORY / "docs" / "images"
 SCALED_BY_D_H = """def attention(q, k, v, causal=False):
@@ -19,6 +21,15 @@ SCALED_BY_D_H = """def attention(q, k, v, causal=False):
     if causal:
         logits = np.where(np.tri(q.shape[-2], dtype=bool), logits, -np.inf)
     return softmax(logits) @ v"""
+
+
+def head_splitter(browser: Browser, folder: Path) -> None:
+    page = browser.new_page(viewport={"width": 1240, "height": 640}, device_scale_factor=1.5)
+    (view,) = open_static(page, folder / "splitter.html", HeadSplitter())
+    page.add_style_tag(content="main { padding: 12px }")
+    view.locator("[data-cells*=token][data-spot='{}']").hover(position={"x": 100, "y": 80})
+    page.locator("main").screenshot(path=IMAGES / "head-splitter.png")
+    page.close()
 
 
 def named_mistake(page: Page, folder: Path) -> None:
@@ -52,6 +63,7 @@ def main() -> None:
         folder = Path(scratch)
         page = browser.new_page(viewport={"width": 1200, "height": 1100})
         page.set_default_timeout(120_000)
+        head_splitter(browser, folder)
         named_mistake(page, folder)
         run("mha-grade", "demo", "course", cwd=folder)
         marking_page(browser, folder / "course", folder)
