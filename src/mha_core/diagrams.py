@@ -50,7 +50,7 @@ def arcs(
     middles = [end - 5 - width / 2 for end, width in zip(ends, widths, strict=True)]
     rises = {
         key: 18 + 0.14 * abs(middles[key] - middles[query])
-        for key in np.flatnonzero(row >= _FAINTEST)
+        for key in np.flatnonzero(row >= _FAINTEST).tolist()
     }
     top = max(rises.values(), default=0) + 4
     sheet = Sheet(ends[-1] - 5, top + _BOX + 18)

@@ -197,6 +197,7 @@ def test_a_dark_deck_prints_one_light_slide_a_page(open_deck):
     assert (len(texts), shapes) == (COUNT, {1.78})
     assert "Its answer" in texts[1]
     assert "head 1" in texts[2]
+    assert "stage mix" in texts[2]
     assert "Ask the back row" not in "".join(texts)
     assert corner(page) == (17, 17, 17)
     expect(page.locator("input[aria-valuetext='input']")).to_be_attached()

@@ -65,6 +65,15 @@ def test_files_and_attachments_travel_inside_the_page(tmp_path, capsys):
     assert capsys.readouterr().err == ""
 
 
+def test_habits_from_jupyterlab_hold(tmp_path, capsys):
+    (tmp_path / "p.png").write_bytes(b"png")
+    assert glyphs(rendered(r"$\require{cancel}\cancel{1}$")) == "1"
+    assert rendered(r"\$5, \\$6 and `\$7`").text.strip() == r"$5, $6 and \$7"
+    assert rendered('<img src="p.png" height="20px">', tmp_path).img["style"] == "height:20px;"
+    assert rendered("[paper](doi:10.1/x)").a["href"] == "doi:10.1/x"
+    assert capsys.readouterr().err == ""
+
+
 @pytest.mark.slow
 def test_outputs_that_need_a_kernel_and_votes(write_notebook, tmp_path, capsys):
     bars = "print('before\\n\\r10%\\r100%\\nafter')\nw.HBox([w.HTML('spent'), w.FloatProgress()])"
@@ -89,6 +98,7 @@ def test_outputs_that_need_a_kernel_and_votes(write_notebook, tmp_path, capsys):
     assert not vote.select(".vote-answer")
     assert "256" in answer.select_one(".vote-answer").text
     assert "evidence" in answer.text
+    assert [slide.select_one(".badge").text for slide in (vote, answer)] == ["Vote", "Answer"]
     page = read_page(pages / "index.html")
     assert page.select_one(".notice a")["href"] == "../web/lab/index.html?path=00_start.ipynb"
     assert "predict('memory')" not in page.text

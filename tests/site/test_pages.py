@@ -5,7 +5,6 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from mha_core import widgets
@@ -14,6 +13,7 @@ from mha_core._course import installed_course, lessons_in
 from mha_core._site.lesson import Lesson
 from mha_core._site.pages import page_name
 from tests.support.browser import block_network
+from tests.support.slides import panels_in, read_page, settle
 
 pytestmark = pytest.mark.browser
 
@@ -38,10 +38,7 @@ def visit(site, page):
 
 
 def test_every_link_leads_somewhere_and_every_formula_is_set(site):
-    pages = {
-        path.name: BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
-        for path in site.iterdir()
-    }
+    pages = {path.name: read_page(path) for path in site.iterdir()}
     assert {"index.html", "selftest.html", "implement.html", *DECKS} <= set(pages)
     assert pages["02_many_heads.html"].select("svg.formula path")
     assert pages["02_many_heads.html"].select("pre.code .kn")
@@ -73,34 +70,97 @@ def test_every_widget_works_in_the_lessons(visit, page):
     assert len(titles) == len(widgets.__all__)
 
 
+# For each slide: its text's scale, how far it reaches past its room, and the least size
+# of its figures' labels, which are drawn at 14 px.
+MEASURES = """() => [...document.querySelectorAll(".content")].map((content) => {
+    const [box, room] = [content, content.parentElement].map((e) => e.getBoundingClientRect());
+    const scale = box.width / content.offsetWidth;
+    const over = Math.max(box.height - room.height, scale * content.scrollWidth - room.width);
+    const labels = [...content.querySelectorAll(".mha-panel")].map(
+        (image) => (14 * image.getBoundingClientRect().width) / image.naturalWidth);
+    return { scale, over, label: Math.min(99, ...labels) };
+})"""
+
+
+def measure(page, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    settle(page)
+    return enumerate(page.evaluate(MEASURES), start=1)
+
+
 @pytest.mark.parametrize("deck", DECKS)
 def test_every_slide_fits_in_large_type_and_its_widget_works(visit, page, deck):
     visit(deck)
     count = page.locator(".slide").count()
     assert count > 6
-    for number in range(1, count + 1):
-        page.evaluate("(number) => (location.hash = number)", number)
-        expect(page.locator("#counter")).to_have_text(f"{number} / {count}")
-        for holder in page.locator(".current .widget").all():
-            move_and_see_a_change(holder.locator(".mha-widget"))
-        scale, bottom, right = page.locator(".current .content").evaluate(
-            """async (content) => {
-                await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-                const { top, left } = content.getBoundingClientRect();
-                const scale = Number(content.style.scale);
-                const { scrollHeight, scrollWidth } = content;
-                return [scale, top + scale * scrollHeight, left + scale * scrollWidth];
-            }"""
-        )
-        assert scale > 0.85, number
-        assert bottom < page.locator(".stage > footer").bounding_box()["y"], number
-        assert right < 1280, number
+    for number, frame in enumerate(page.locator(".frame").all(), start=1):
+        for widget in frame.locator(".widget").all():
+            page.evaluate("(number) => (location.hash = number)", number)
+            expect(page.locator("#counter")).to_have_text(f"{number} / {count}")
+            move_and_see_a_change(widget.locator(".mha-widget"))
+    for height in (720, 960):
+        for number, slide in measure(page, 1280, height):
+            assert slide["scale"] > 0.85, (number, height)
+            assert slide["over"] < 2, (number, height)
 
 
-def test_the_lecture_is_the_tagged_slides_after_a_cover(visit, page):
+def test_the_lecture_can_be_read_in_a_hall_and_on_a_phone(visit, page):
     visit("lecture.html")
-    tagged = sum("lecture" in c.metadata.get("tags", []) for each in LESSONS for c in each.cells)
-    assert page.locator(".slide").count() == 1 + tagged
+    for width, smallest in [(1280, 18), (390, 11)]:
+        slides = list(measure(page, width, 720))
+        assert [(n, s) for n, s in slides if s["label"] < smallest or s["over"] > 2] == []
+
+
+def test_the_lecture_has_pictures_timed_notes_and_votes_that_the_next_slide_answers(site):
+    frames = read_page(site / "lecture.html").select(".frame")
+    pictured = [bool(frame.select(".rows .mha-panel, .rows .widget")) for frame in frames[1:]]
+    assert pictured[0]
+    assert pictured.count(False) <= 1
+    notes = [frame.select_one(".notes").text for frame in frames]
+    minutes = [int(re.match(r"Minute (\d+)\.", note)[1]) for note in notes]
+    assert minutes == sorted(set(minutes))
+    assert minutes[-1] < 50
+
+    votes = [i for i, frame in enumerate(frames) if frame.select(".asks")]
+    assert len(votes) == 8
+    for i in votes:
+        letter = re.search(r"The answer is ([A-D])\.", notes[i])[1]
+        assert letter in [option.text for option in frames[i].select(".rows li > strong")]
+        assert frames[i + 1].h2.text.startswith(f"{letter}: ")
+        assert not frames[i].select(".widget")  # it would show the answer
+
+
+def test_the_lectures_pictures_show_what_their_titles_claim(site):
+    frames = read_page(site / "lecture.html").select(".frame")[1:]
+
+    def labels(title):
+        (frame,) = (frame for frame in frames if frame.h2.text.startswith(title))
+        return [[t.text for t in panel.select("text")] for panel in panels_in(frame)]
+
+    def numbers(title):
+        return [[float(t) for t in p if re.fullmatch(r"[\d.]+", t)] for p in labels(title)]
+
+    assert labels("B: the right shape")[1][:4] == ["The 0", "The 1", "The 2", "The 3"]
+    assert labels("Cut each row")[1][:4] == ["The 0", "The 1", "cat 0", "cat 1"]
+    assert numbers("C: only the attention") == [[1.05] * 3, [4.29] * 3, [8, 16, 32]]
+    assert numbers("A: the KV cache") == [[1.05, 0.66], [4, 1], [32, 32]]
+    ((intact, control, ablated),) = numbers("Switch five heads off")
+    assert intact < control < 1 < 5 < ablated
+    errors = [float(t) for t in labels("B: the best")[0] if re.fullmatch(r"0\.\d{3}", t)]
+    assert errors == pytest.approx([0.5, 0, 0, 0.13, 0.44, 0.67], abs=0.05)
+
+
+def test_pages_fit_a_narrow_window_and_print_in_light_colours(visit, page):
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 390, "height": 700})
+    for name in ("implement.html", "03_what_heads_cost.html", "05_real_model.html"):
+        visit(name)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390, name
+        assert not re.search(r"\d%\||on your machine", page.locator("main").inner_text()), name
+    formula = page.locator(".formula").first
+    expect(formula).to_have_css("color", "rgb(232, 234, 237)")
+    page.emulate_media(media="print")
+    expect(formula).to_have_css("color", "rgb(27, 31, 36)")
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

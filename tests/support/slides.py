@@ -1,5 +1,6 @@
 """A lecturer's notebooks, and the slides made from them."""
 
+from base64 import b64decode
 from pathlib import Path
 
 import nbformat
@@ -30,6 +31,12 @@ def rendered(source, folder=Path(), **cell):
 
 def read_page(path):
     return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
+
+
+def panels_in(soup):
+    """The SVG inside each of our figures' images."""
+    sources = (b64decode(image["src"].partition(",")[2]) for image in soup.select(".mha-panel"))
+    return [BeautifulSoup(source[source.index(b"<svg") :], "html.parser") for source in sources]
 
 
 def settle(page):

@@ -42,6 +42,9 @@ class Embedder:
         for paragraph in soup.select("p"):
             if not paragraph.find() and not paragraph.text.strip():
                 paragraph.extract()  # it held only macros
+        for text in soup.find_all(string=re.compile(r"\\\$")):
+            if not text.find_parent(["code", "pre"]):
+                text.replace_with(text.replace(r"\$", "$"))  # as JupyterLab's MathJax does
         return self._embed(soup)
 
     def output(self, html: str) -> str:
@@ -86,12 +89,9 @@ class Embedder:
                 stand_in.string = str(tag.get("alt") or unquote(address))
                 tag.replace_with(stand_in)
                 return
-        if (
-            tag.name == "img"
-            and str(tag.get("height", "")).isdecimal()
-            and "width" not in tag.attrs
-        ):
-            tag["style"] = f"height:{tag['height']}px;{tag.get('style', '')}"
+        height = str(tag.get("height", "")).removesuffix("px")
+        if tag.name == "img" and height.isdecimal() and "width" not in tag.attrs:
+            tag["style"] = f"height:{height}px;{tag.get('style', '')}"
 
     def _content(self, address: str) -> str:
         name = unquote(re.split("[?#]", address)[0])
@@ -111,9 +111,9 @@ class Embedder:
                 raise _Unavailable(
                     f"is over {LARGEST_MB} MB. Make it smaller, or link to it online."
                 )
-            data = path.read_bytes()
+            content = path.read_bytes()
         except (OSError, ValueError):
             raise _Unavailable(
                 "is not a readable file. Check its path from the notebook's folder."
             ) from None
-        return data_url(mimetypes.guess_type(name)[0] or "application/octet-stream", data)
+        return data_url(mimetypes.guess_type(name)[0] or "application/octet-stream", content)

@@ -12,6 +12,7 @@ globalThis.MathJax = {
   tex: {
     // These would draw a mistake in red, or load more files. We want to be told of it.
     packages: { "[-]": ["noerrors", "noundefined", "autoload", "require"] },
+    macros: { require: ["", 1] }, // the packages that it would load are here already
     formatError: (_, error) => {
       throw error;
     },

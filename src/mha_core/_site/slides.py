@@ -33,7 +33,7 @@ class _Shown:
     notes: str = ""
     title: str = ""
     attributes: str = ""  # of its heading
-    is_vote: bool = False
+    badge: str = ""  # "Vote" or "Answer"
     rows: list[list[list[_Step]]] = field(default_factory=list)  # of columns, of steps
 
 
@@ -68,7 +68,7 @@ def _show_all(talk: Talk, site: Site) -> list[_Shown]:
             prediction = prediction_in(cells[-1])
             answer = prediction["answer"] if prediction else ""
     if answer:
-        deck.append(_Shown(deck[-1].place, rows=[[[_Step(answer, 0)]]]))
+        deck.append(_Shown(deck[-1].place, badge="Answer", rows=[[[_Step(answer, 0)]]]))
     return deck
 
 
@@ -82,12 +82,13 @@ def _split_after_votes(cells: list[NotebookNode]) -> list[list[NotebookNode]]:
 
 
 def _show(slide: Slide, cells: list[NotebookNode], prose: Prose, answer: str) -> _Shown:
-    shown = _Shown("", rows=[[[_Step(answer, 0)]]] if answer else [])
+    shown = _Shown("", badge="Answer", rows=[[[_Step(answer, 0)]]]) if answer else _Shown("")
     presses, in_columns = 0, False
     for cell in cells:
         prediction = prediction_in(cell)
         html = prediction["vote"] if prediction else cell_html(cell, prose, on_slide=True)
-        shown.is_vote |= bool(prediction) or has_tag(cell, "vote")
+        if prediction or has_tag(cell, "vote"):
+            shown.badge = "Vote"
         if cell is cells[0] and (title := _TITLE.match(html)):
             shown.title, shown.attributes = title["text"], title["attributes"]
             html = html[title.end() :]
