@@ -2,6 +2,7 @@
 
 import io
 import subprocess
+from base64 import b64decode
 
 import pytest
 from marionette_driver import Wait
@@ -273,6 +274,10 @@ def test_the_deck_works_in_firefox(deck, firefox):
         """document.querySelector('.current img')?.getBoundingClientRect().bottom
         < document.querySelector('.current footer').getBoundingClientRect().top"""
     )
+
+    texts, _ = pages_of(b64decode(firefox.driver._send_message("WebDriver:Print", {})["value"]))
+    assert len(texts) == COUNT
+    assert "stage mix" in texts[2]
 
     hall = firefox.driver.current_window_handle
     firefox.press("s")

@@ -130,7 +130,13 @@ export function render(figure, { model, el }) {
   bar.addEventListener("input", () => hover(undefined));
   const removal = new AbortController();
   keepKeys(root, removal.signal);
-  window.addEventListener("beforeprint", glide.finish, { signal: removal.signal });
+  // Firefox takes its copy of the page before a scheduled drawing is made.
+  function drawForPaper() {
+    redraw();
+    glide.finish();
+    redraw();
+  }
+  window.addEventListener("beforeprint", drawForPaper, { signal: removal.signal });
   // A frame later, since a new height inside the observer's call is reported as an error.
   const resizes = new ResizeObserver(() => requestAnimationFrame(measure));
   resizes.observe(root);
