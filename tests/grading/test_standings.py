@@ -9,6 +9,7 @@ from mha_grader._handback.feedback.writing import warnings, write_feedback
 from mha_grader._handback.report.writing import write_report
 from mha_grader._model.outcome import Status
 from mha_grader._model.record import NotUnderstood, Record
+from mha_grader._model.standing import each_standing, standings
 from tests.pages.reading import select, text
 from tests.support.courses import class_by_id, hand_in, new_course
 from tests.support.notebooks import solved
@@ -41,6 +42,12 @@ def test_reading_changes_no_file(course):
     before = files()
     assert class_by_id(course, NAME)["ann"].penalty == 36
     assert files() == before
+
+
+@pytest.mark.parametrize("at_once", [1, 2])
+def test_a_few_at_a_time_stand_as_all_at_once(course, at_once):
+    master, everyone = standings(course, NAME)
+    assert list(each_standing(course, master, at_once)) == everyone
 
 
 def test_the_excused_have_no_grade_and_ask_for_nobody(course):

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -41,7 +41,7 @@ from mha_grader._model.outcome import (
 from mha_grader._model.penalties import assign_penalties
 from mha_grader._model.questions import added_parts
 from mha_grader._model.record import Record
-from mha_grader._model.standing import Standing, standings
+from mha_grader._model.standing import Standing, each_standing
 from mha_grader._model.timestamps import read_stamp
 from mha_grader._sandbox.interpreters import Interpreters, libraries_of
 from mha_grader._sandbox.launcher import Launcher
@@ -115,10 +115,11 @@ class Batch:
                         done.append(student)
                         advance(1)
                 assign_penalties(course, gradebook, assignment)
-            everyone = standings(course, assignment)[1]
-            rewrite_pages(course, self.master, everyone)
-        asked, regraded = set(students), set(done)
-        return [Row.of(s, skipped=s.id not in regraded) for s in everyone if s.id in asked]
+            everyone: Iterable[Standing] = each_standing(course, self.master, at_once=50)
+            if course.students_in("feedback", assignment):
+                rewrite_pages(course, self.master, everyone := list(everyone))
+            asked, regraded = set(students), set(done)
+            return [Row.of(s, skipped=s.id not in regraded) for s in everyone if s.id in asked]
 
     def _prepare(
         self, gradebook: Gradebook, students: list[str], warn: Callable[[str], object]

@@ -48,9 +48,13 @@ def _rows(gradebook: Gradebook, assignment: str, table: Any, *selected: Any) -> 
     return _of_assignment(query, assignment)
 
 
-def rows_by_student(gradebook: Gradebook, assignment: str, table: Any) -> dict[str, dict[str, Any]]:
+def rows_by_student(
+    gradebook: Gradebook, assignment: str, table: Any, only: list[str] | None = None
+) -> dict[str, dict[str, Any]]:
     """The Grade or Comment rows of an assignment, by student and then by grade_id."""
     query = _rows(gradebook, assignment, table, table)
+    if only is not None:
+        query = query.filter(SubmittedAssignment.student_id.in_(only))
     if table is Grade:
         query = query.options(defer(Grade.cell_type))  # costs three subqueries a row
     rows: dict[str, dict[str, Any]] = defaultdict(dict)

@@ -1,5 +1,6 @@
 """Where each student stands now. Exports, feedback and the report all read this."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -71,19 +72,26 @@ def standings(course: Course, assignment: str) -> tuple[Master, list[Standing]]:
     """Everyone on the roster or in submitted/, by id. It writes nothing."""
     course.require_assignment(assignment)
     master = Master(course.notebook("source", assignment), course.config)
+    return master, list(each_standing(course, master))
+
+
+def each_standing(course: Course, master: Master, at_once: int | None = None) -> Iterator[Standing]:
+    """The same in turn. With `at_once`, only so many students' marks are in memory at a time."""
+    assignment = master.assignment
+    excused = Record.read(course, assignment).excused
     submitted = set(course.students_in("submitted", assignment))
     with course.gradebook() as gradebook:
         late = lateness(course, gradebook, assignment)
         everyone = {student: Standing(student) for student in submitted} | _roster(gradebook)
         notebooks = submitted_notebooks(gradebook, assignment)
-        grades = rows_by_student(gradebook, assignment, Grade)
-        comments = rows_by_student(gradebook, assignment, Comment)
         basis, history = bases(course, gradebook, assignment), histories(gradebook, assignment)
         rubrics = stored_rubrics(gradebook, assignment)
-        for student, standing in everyone.items():
-            standing.parts = [PartScore(part, None) for part in master.parts]
-            if student not in submitted and student not in notebooks:
-                continue
+        held = holds(course, gradebook, assignment)
+
+        def find(
+            standing: Standing, grades: dict[str, Grade], comments: dict[str, Comment]
+        ) -> None:
+            student = standing.id
             if student in notebooks:
                 standing.history = carried_over(history[notebooks[student].id])
             outcome = Outcome.read(course.notebook("autograded", assignment, student))
@@ -95,23 +103,34 @@ def standings(course: Course, assignment: str) -> tuple[Master, list[Standing]]:
                 _not_graded(standing, "Its notebook in autograded/ is missing or out of date.")
             elif reason := _why_stale(course, master, student, outcome):
                 _not_graded(standing, reason)
-            elif not basis[student].is_of(outcome, master, _automatic(grades[student])):
+            elif not basis[student].is_of(outcome, master, _automatic(grades)):
                 _not_graded(standing, "The gradebook and autograded/ are from different runs.")
             else:
-                _fill(standing, outcome, grades[student], comments[student])
-                _judge(standing, outcome, notebooks[student], basis[student], grades[student])
+                _fill(standing, outcome, grades, comments)
+                _judge(standing, outcome, notebooks[student], basis[student], grades)
                 _add_numbers(standing, outcome, master)
                 decisions = history[notebooks[student].id]
-                _add_missed(standing, rubrics, decisions, basis[student], grades[student])
+                _add_missed(standing, rubrics, decisions, basis[student], grades)
                 standing.seconds_late = late[student].seconds
                 standing.penalty = late[student].penalty or 0
-        for student, reasons in holds(course, gradebook, assignment).items():
-            if student in everyone:
-                _hold(everyone[student], reasons)
-    for student in everyone.keys() & Record.read(course, assignment).excused:
-        everyone[student].status, everyone[student].reasons = Status.EXCUSED, []
-        everyone[student].penalty = 0
-    return master, [everyone[student] for student in sorted(everyone)]
+
+        students = sorted(everyone)
+        for start in range(0, len(students), step := at_once or len(students) or 1):
+            some = students[start : start + step]
+            grades, comments = (
+                rows_by_student(gradebook, assignment, table, some if at_once else None)
+                for table in (Grade, Comment)
+            )
+            for student in some:
+                standing = everyone.pop(student)
+                standing.parts = [PartScore(part, None) for part in master.parts]
+                if student in submitted or student in notebooks:
+                    find(standing, grades[student], comments[student])
+                if student in held:
+                    _hold(standing, held[student])
+                if student in excused:
+                    standing.status, standing.reasons, standing.penalty = Status.EXCUSED, [], 0
+                yield standing
 
 
 def _roster(gradebook: Gradebook) -> dict[str, Standing]:
