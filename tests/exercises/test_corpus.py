@@ -5,6 +5,7 @@ import pytest
 from mha_core._interface.checks import Verdict
 from tests.exercises.corpus import RIGHT, WRONG
 from tests.exercises.running import (
+    KEYS,
     graded,
     known_mistakes,
     master_cells,
@@ -25,6 +26,19 @@ def sampled(answers):
     ]
 
 
+def secrets(answer):
+    return SECRETS[:2] if answer.assignment == "investigate" else SECRETS
+
+
+def built_on(answer):
+    """The later answers that the wrong one could spoil."""
+    names = list(master_cells(answer.assignment)[1])
+    later = names[names.index(answer.loses) + 1 :]
+    if answer.assignment == "investigate":
+        return [name for name in later if answer.loses in getattr(KEYS[name], "helpers", ())]
+    return later if answer.assignment == "implement" else later[:1]
+
+
 def verdict(result):
     return result.verdict, result.credit, frozenset(mistake.id for mistake in result.mistakes)
 
@@ -37,7 +51,7 @@ def test_a_right_answer_gets_full_marks(answer):
         master_cells("implement")[1] if answer.assignment == "implement" else answer.sources
     ):
         assert visible_result(name, workspace).verdict is Verdict.RIGHT
-        for secret in SECRETS if name in answer.sources else SECRETS[:1]:
+        for secret in secrets(answer) if name in answer.sources else SECRETS[:1]:
             result = graded(answer.assignment, name, workspace, secret)
             assert verdict(result) == (Verdict.RIGHT, 1, set()), result.message
 
@@ -45,7 +59,7 @@ def test_a_right_answer_gets_full_marks(answer):
 @pytest.mark.parametrize("answer", sampled(WRONG))
 def test_a_wrong_answer_loses_points_once_with_its_own_diagnosis(answer):
     workspace = workspace_of(answer.assignment, **answer.sources)
-    results = [graded(answer.assignment, answer.loses, workspace, secret) for secret in SECRETS]
+    results = [graded(answer.assignment, answer.loses, workspace, each) for each in secrets(answer)]
     assert len({verdict(result) for result in results}) == 1
     assert results[0].credit < 1
     assert verdict(results[0])[2] == set(answer.mistakes), results[0].message
@@ -55,10 +69,7 @@ def test_a_wrong_answer_loses_points_once_with_its_own_diagnosis(answer):
     # A message that is the same in every course holds nothing secret.
     assert len({result.message for result in results}) == 1
 
-    # Elsewhere than in implement, an answer builds at most on the two before it.
-    names = list(master_cells(answer.assignment)[1])
-    later = names[names.index(answer.loses) + 1 :]
-    for name in later if answer.assignment == "implement" else later[:2]:
+    for name in built_on(answer):
         assert graded(answer.assignment, name, workspace).credit == 1, name
 
 

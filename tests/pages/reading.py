@@ -26,12 +26,12 @@ def text(page):
     return " ".join(BeautifulSoup(page, "html.parser").main.get_text().split())
 
 
-def withheld_lines():
+def withheld_lines(assignments=ASSIGNMENTS):
     """The lines of the masters that students are not given, and of the keys' references."""
     released = "\n".join(cell.source for name in ASSIGNMENTS for cell in blank(name).cells)
     lines = {
         line.strip()
-        for name in ASSIGNMENTS
+        for name in assignments
         for cell in master(name).cells
         for line in cell.source.splitlines()
     }

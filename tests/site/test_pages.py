@@ -12,6 +12,7 @@ from mha_core._cli import main
 from mha_core._course import installed_course, lessons_in
 from mha_core._site.lesson import Lesson
 from mha_core._site.pages import page_name
+from tests.pages.reading import withheld_lines
 from tests.support.browser import block_network
 from tests.support.slides import panels_in, read_page, settle
 
@@ -51,6 +52,14 @@ def test_every_link_leads_somewhere_and_every_formula_is_set(site):
         for code in soup.select("script, style, code, pre"):
             code.clear()
         assert not re.search(r"\$|\*\*|\\[a-z]+", soup.text), name
+
+
+def test_no_page_holds_a_solution_to_investigate(site):
+    withheld = withheld_lines(["investigate"])
+    assert (site / "investigate.html").is_file() and len(withheld) > 80
+    for path in site.iterdir():
+        text = BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser").get_text()
+        assert not [line for line in withheld if line in text], path.name
 
 
 def move_and_see_a_change(widget):

@@ -10,9 +10,8 @@ from mha_grader._grading.choosing import choose_work, course_master
 from mha_grader._grading.running import Run
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.limits import Limits
-from tests.grading.campaign.notebooks import SLOW_CELL, WRONG, Draft, drawn
+from tests.grading.campaign.notebooks import ASSIGNMENTS, SLOW_CELL, WRONG, Draft, drawn
 from tests.grading.campaign.plain import SECRET, plain_run
-from tests.support.notebooks import ASSIGNMENTS
 
 
 def with_accidents(seeds):

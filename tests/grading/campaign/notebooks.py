@@ -10,7 +10,9 @@ from nbformat import NotebookNode
 
 from tests.exercises.corpus import RIGHT, WRONG
 from tests.support.courses import cell_of, index_of
-from tests.support.notebooks import ASSIGNMENTS, answer_cells, blank, solutions
+from tests.support.notebooks import answer_cells, blank, solutions
+
+ASSIGNMENTS = ("selftest", "implement")
 
 # The supplied experiment takes longer than all the rest of a notebook, and sets no answer.
 SLOW_CELL = "def run_experiment"

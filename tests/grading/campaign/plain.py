@@ -17,7 +17,7 @@ from traitlets.config import Config
 from mha_core import checks
 from mha_core._interface.checks import notebook_workspace
 from tests.exercises.running import graded, master_cells, visible_result, workspace_of
-from tests.support.notebooks import ASSIGNMENTS
+from tests.grading.campaign.notebooks import ASSIGNMENTS
 
 SECRET = b"a course"
 
