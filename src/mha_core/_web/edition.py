@@ -26,7 +26,7 @@ def edition(self_study: bool, verified_for: str | None) -> Edition:
 
 def _as_installed(self_study: bool) -> Edition:
     installed = {
-        path.as_posix(): path.locate()
+        path.as_posix(): Path(str(path.locate()))
         for found in metadata.distributions(name="mha-core")
         for path in found.files or ()
         if path.parts[0].startswith("mha_core") and path.suffix != ".pyc"
@@ -41,7 +41,7 @@ def _as_installed(self_study: bool) -> Edition:
     # pip adds these on installing, and direct_url.json holds a path of this machine.
     left_out = {"INSTALLER", "REQUESTED", "direct_url.json", "RECORD"}
     left_out |= set() if self_study else {KEYS_FILE}
-    content = {n: Path(str(p)).read_bytes() for n, p in installed.items() if p.name not in left_out}
+    content = {n: p.read_bytes() for n, p in installed.items() if p.name not in left_out}
     record = f"mha_core-{__version__}.dist-info/RECORD"
     content[record] = "".join(f'"{name}",,\n' for name in [*content, record]).encode()
     with zipfile.ZipFile(wheel := io.BytesIO(), "w") as archive:

@@ -5,7 +5,7 @@ const KERNEL = { name: "python3", display_name: "Python 3", language: "python" }
 
 export class Work {
   state = ""; // or "saving", "saved" or "failed"
-  #timer;
+  #isDue = false;
   #saved; // the cells, as last saved or as opened
   #saves = Promise.resolve();
 
@@ -41,8 +41,10 @@ export class Work {
   }
 
   #soon() {
-    this.#timer ??= setTimeout(() => {
-      this.#timer = undefined;
+    if (this.#isDue) return;
+    this.#isDue = true;
+    setTimeout(() => {
+      this.#isDue = false;
       this.save();
     }, PAUSE_MS);
   }
