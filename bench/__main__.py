@@ -9,6 +9,7 @@ import sys
 BENCHMARKS = (
     "lessons",
     "widgets",
+    "web",
     "checks",
     "collecting",
     "grading",

@@ -1,0 +1,93 @@
+"""From opening lesson 1's link to its first figure: the site of `mha web` against JupyterLab.
+
+Both are served on loopback, so the times hold no network. Cold is a browser's first visit, and warm
+is a visit after the browser was restarted. JupyterLab's server is running already.
+"""
+
+import gzip
+import shutil
+import statistics
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from tests.support.browser import chromium, jupyter_lab
+from tests.support.courses import run
+from tests.support.lessons import LESSONS
+from tests.support.paths import activated_path
+from tests.support.web import PANEL, Profile, Tab, hosted
+
+LESSON = LESSONS[1]
+ROUNDS = 3
+BYTES_LIMIT = 40e6
+WARM_RATIO_AIM = 2
+
+
+def _first_result(profile: Any, url: str) -> float:
+    """Seconds until the first figure is on the screen. Its cells are run as soon as they can be."""
+    tab = Tab(profile.restart(), url)
+    start = time.perf_counter()
+    tab.page.goto(url)
+    figure = tab.wait_for(LESSON.name).index("plots.matrices(")
+    tab.page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
+    tab.view(figure + 1)
+    tab.page.evaluate("void jupyterapp.commands.execute('notebook:run-all-above')")
+    tab.view(figure).locator(".mha-figure").first.wait_for()
+    seconds = time.perf_counter() - start
+    tab.page.wait_for_timeout(2000)  # a reader's pause, in which the site stores its bytecode
+    tab.page.evaluate(f"({PANEL}).sessionContext.shutdown()")
+    return seconds
+
+
+def _gzipped(site: Path, url: str) -> int:
+    """As most hosts would send it."""
+    path = site / unquote(urlsplit(url).path).lstrip("/")
+    return min(len(gzip.compress(path.read_bytes(), 6)), path.stat().st_size)
+
+
+def main() -> None:
+    seconds: dict[tuple[str, str], list[float]] = {}
+    sent: dict[str, list[tuple[str, int]]] = {}
+    outside = []
+    with tempfile.TemporaryDirectory() as scratch:
+        site, local = Path(scratch, "site"), Path(scratch, "local")
+        run("mha", "web", site, cwd=scratch, env={"PATH": activated_path()})
+        local.mkdir()
+        shutil.copy(LESSON, local)
+        with hosted(site) as host, jupyter_lab(local) as lab, chromium() as browser:
+            urls = {
+                "site": f"{host.base}/lab/index.html?path={LESSON.name}",
+                "JupyterLab": lab.url(f"lab/tree/{LESSON.name}?reset"),
+            }
+            for n in range(ROUNDS):
+                for name, url in urls.items():
+                    profile = Profile(browser, Path(scratch, f"{name}-{n}"))
+                    for visit in ("cold", "warm"):
+                        host.sent.clear()
+                        seconds.setdefault((name, visit), []).append(_first_result(profile, url))
+                        if name == "site":
+                            sent[visit] = [s for s in host.sent if s[0] not in host.missing]
+                            outside += profile.outside
+                    profile.close()
+        gzipped = {v: sum(_gzipped(site, url) for url, _ in files) for v, files in sent.items()}
+
+    median = {key: statistics.median(times) for key, times in seconds.items()}
+    ratio = {visit: median["site", visit] / median["JupyterLab", visit] for visit in sent}
+    size = {visit: sum(size for _, size in files) for visit, files in sent.items()}
+    print(f"From opening lesson 1 to its first figure, in Chromium: the median of {ROUNDS}")
+    print(f"{'':6}{'MB':>7}{'gzipped':>9}{'site, s':>9}{'JupyterLab, s':>15}{'ratio':>7}")
+    for visit in sent:
+        print(
+            f"{visit:6}{size[visit] / 1e6:7.2f}{gzipped[visit] / 1e6:9.2f}"
+            f"{median['site', visit]:9.1f}{median['JupyterLab', visit]:15.1f}{ratio[visit]:7.2f}"
+        )
+    met = {True: "met", False: "MISSED"}
+    print(f"Under {BYTES_LIMIT / 1e6:.0f} MB cold: {met[size['cold'] < BYTES_LIMIT]}")
+    print(f"Warm within {WARM_RATIO_AIM} times JupyterLab: {met[ratio['warm'] <= WARM_RATIO_AIM]}")
+    print(f"Requests to other hosts: {len(outside)}")
+
+
+if __name__ == "__main__":
+    main()
