@@ -149,6 +149,13 @@ def test_a_lesson_runs_to_its_end(tab, path):
         change_a_torch_cell(tab)
 
 
+def test_a_later_start_compiles_no_library_again(tab):
+    """What Python compiles itself is dated. What the site kept has a hash, as the flags 3 say."""
+    flags = "open(IPython.__spec__.cached, 'rb').read()[4]"
+    cell = tab.run_new(f"import argparse, IPython\nprint(argparse.__file__[-4:], {flags})")
+    assert text_of(cell).split() == [".pyc", "3"]
+
+
 def move_h(tab):
     widget = tab.view(tab.index("HeadSplitter(")).locator(".mha-widget")
     before = widget.inner_text()

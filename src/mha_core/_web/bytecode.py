@@ -32,7 +32,7 @@ class Bytecode:
         zipped = {spec.origin for spec in specs if isinstance(spec.loader, zipimporter)}
         if self._add_to_library(zipped):
             self._store.keep("stdlib", self._library.getvalue())
-        site = Path(self._store.site)
+        site = Path(self._store.site).resolve()  # Pyodide gives it as //lib/…
         cached = [Path(spec.cached) for spec in specs if spec.cached]
         if any(path.is_relative_to(site) and _is_dated(path) for path in cached):
             self._store.keep("packages", _packed(site))
