@@ -11,7 +11,7 @@ import pytest
 
 import mha_core
 import mha_core.analysis
-from mha_core._interface.checks import Verdict, built_ins
+from mha_core._interface.checks import RECEIPT, Verdict, Witness, built_ins
 from mha_core.checks._engine.replies import agree, as_array
 from mha_core.investigation import gpt2_layer, mystery_model, run_model, stream_blocks
 from mha_core.investigation._small_model import MYSTERY
@@ -134,6 +134,11 @@ def test_an_answers_own_numbers_are_shown_to_its_author_but_not_in_feedback():
     workspace = workspace_of("investigate", peak_bytes="def peak_bytes(function): return 987654321")
     assert "987,654,321" in visible_result("peak_bytes", workspace).message
     assert "987" not in graded("investigate", "peak_bytes", workspace).message
+
+
+def test_an_answer_that_is_reached_through_the_notebook_leaves_a_receipt():
+    result = visible_result("peak_bytes", witness := Witness(workspace_of("investigate")))
+    assert witness.receipt("peak_bytes", result, keyed=False)[RECEIPT]["credit"] == 1
 
 
 def test_only_step_3_imports_torch():

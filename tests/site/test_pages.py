@@ -58,7 +58,7 @@ def test_no_page_holds_a_solution_to_investigate(site):
     withheld = withheld_lines(["investigate"])
     assert (site / "investigate.html").is_file() and len(withheld) > 80
     for path in site.iterdir():
-        text = BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser").get_text()
+        text = read_page(path).get_text()
         assert not [line for line in withheld if line in text], path.name
 
 

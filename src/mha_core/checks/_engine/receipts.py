@@ -25,6 +25,7 @@ class Witness:
         self._read: dict[str, Reply] = {}
         self._called: set[str] = set()
         self.errors: list[str] = []
+        self.stopped = False
 
     def read(self, name: str) -> Reply:
         self._read[name] = self._noted(self._workspace.read(name))
@@ -56,12 +57,13 @@ class Witness:
         fields: dict[str, Any] = {"answer": name, "source": self._source(name)}
         if keyed:
             fields["value"] = self.value(name, result)
-        elif name in self._called:
+        elif self._called:  # the answer, or the function of the notebook that calls it
             fields |= {"verdict": str(result.verdict), "credit": result.credit}
         return {RECEIPT: fields}
 
     def _noted(self, reply: Reply) -> Reply:
         self.errors += [reply.error] if reply.error else []
+        self.stopped |= reply.stopped
         return reply
 
     def _source(self, name: str) -> str:

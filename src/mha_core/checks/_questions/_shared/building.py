@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from mha_core.checks import Case
 from mha_core.checks._engine.exercise import Exercise, Secrets
+from mha_core.checks._engine.receipts import Witness
 from mha_core.checks._engine.replies import LIBRARY, scored
 from mha_core.checks._engine.result import Result, Verdict
 from mha_core.checks._engine.workspace.protocol import Workspace
@@ -32,7 +33,9 @@ class BuiltOn(Exercise):
         return self.own.recording()
 
     def check(self, name: str, workspace: Workspace) -> Result:
-        result = self.own.check(name, workspace)
+        result = self.own.check(name, witness := Witness(workspace))
+        if witness.stopped:
+            return result
         if waiting := self._waiting(name, workspace, result):
             return Result(Verdict.MALFORMED, 0.0, waiting)
         helper = self._wrong_helper(workspace, result, lambda n, its: its.check(n, workspace))
@@ -48,7 +51,9 @@ class BuiltOn(Exercise):
     def grade(self, name: str, workspace: Workspace, secrets: Secrets) -> Result:
         """Written code that comes out as unanswered goes to a person."""
         assert self.follows
-        result = self.own.grade(name, workspace, secrets)
+        result = self.own.grade(name, witness := Witness(workspace), secrets)
+        if witness.stopped:  # each further call could cost the time limit again
+            return result
         if waiting := self._waiting(name, workspace, result):
             return replace(result, message=waiting)
         helper = self._wrong_helper(
