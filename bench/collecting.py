@@ -63,7 +63,7 @@ def main() -> None:
     _seconds("Canvas", 10, with_roster=True)  # the first run also imports
     for system, with_roster in product(_ENTRIES, (False, True)):
         # Small runs on both sides, so that a busy spell slows both sizes.
-        before, large, after = (_seconds(system, n, with_roster) for n in (SMALL, LARGE, SMALL))
-        small = (before + after) / 2
+        runs = [_seconds(system, size, with_roster) for size in (SMALL, SMALL, LARGE, SMALL, SMALL)]
+        large, small = runs.pop(2), sum(runs) / len(runs)
         roster = "yes" if with_roster else "no"
         print(f"{system:12}{roster:>7}{small:8.2f}{large:8.2f}{large / small:8.1f}", flush=True)
