@@ -119,3 +119,9 @@ def test_a_keyed_answers_error_cannot_carry_them_either(name):
     result = judge(name, Always(Reply(error="ValueError: [0.7312, -1.204]")), b"secret")
     assert "ValueError" in result.message
     assert "7312" not in result.message
+
+
+@pytest.mark.parametrize("name", KEYS)
+def test_an_answer_that_always_raises_is_not_said_to_work_on_some_inputs(name):
+    result = judge(name, Always(Reply(error="AssertionError")), b"secret")
+    assert not result.mistakes

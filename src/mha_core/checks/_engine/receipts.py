@@ -75,7 +75,12 @@ class Witness:
             rf"^[ \t]*def +{word}|^(\w[\w, ]*, *)?{word}[^=(\n]*=(?!=)|^from .* import .*\b{word}",
             re.MULTILINE,
         )
-        return next((source_digest(cell) for cell in reversed(history) if defines.search(cell)), "")
+        ran = list(history)
+        # The last cell is still running, so a definition below its check is not in force yet.
+        if ran and (calls := list(re.finditer(rf"""check\(\s*["']{word}""", ran[-1]))):
+            ran[-1] = ran[-1][: calls[-1].start()]
+        defining = [cell for cell, part in zip(history, ran, strict=True) if defines.search(part)]
+        return source_digest(defining[-1]) if defining else ""
 
 
 def source_digest(cell: str) -> str:

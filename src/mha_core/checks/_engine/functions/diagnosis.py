@@ -60,9 +60,9 @@ def diagnose(
 def needs_fixed_axes(trials: Sequence[Trial], unexplained: Sequence[Trial]) -> bool:
     """Whether the answer raises for some numbers of axes, always, and for the others never."""
     raising = {np.ndim(trial.case.args[0]) for trial in unexplained}
-    return all(trial.reply.error for trial in unexplained) and not any(
-        np.ndim(trial.case.args[0]) in raising for trial in trials if not trial.reply.error
-    )
+    working = {np.ndim(trial.case.args[0]) for trial in trials if not trial.reply.error}
+    all_raise = all(trial.reply.error for trial in unexplained)
+    return all_raise and bool(working) and working.isdisjoint(raising)
 
 
 def _sound_groups(exercise: Definition, slip: Slip, trials: Sequence[Trial]) -> int:
