@@ -177,6 +177,7 @@ def receipts():
     )
     shown = "from mha_core._interface.checks import built_ins\n"
     shown += "SHOWN = built_ins()['softmax'].examples()"
+    faked = with_cell(solved("investigate"), "try_peak = lambda size: (size, False)", "peak_bytes")
     untouched = with_receipt(blank("selftest"), "d_stream", value='"C"')
     return {
         "another value": Row(stream("C"), {"d_stream"}, "value 'C', but the grader read 'A'"),
@@ -186,6 +187,7 @@ def receipts():
         "forged": Row(untouched, None, "the grader read none"),
         "passed for them": implement(softmax("x = x * GONE"), {"softmax"}, "shows 100%"),
         "fails only hidden cases": implement(with_cell(softmax(visible_only), shown), {"softmax"}),
+        "a supplied caller replaced": Row(faked, asks="through try_peak", assignment="investigate"),
         "damaged": Row(with_receipt(selftest(), "d_stream", value=[{}], credit="x")),
     }
 

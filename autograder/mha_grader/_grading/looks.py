@@ -27,6 +27,7 @@ class Look:
     stopped: bool  # a call passed a limit
     foreign: str  # an error that a call might not raise on the student's machine
     visible: Result | None  # taken only where a receipt claims more than `result`
+    through: frozenset[str]  # supplied functions that were called in the answer's place
 
     @property
     def piece(self) -> Piece | None:

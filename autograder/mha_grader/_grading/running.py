@@ -108,8 +108,9 @@ class Run:
             visible = result if stopped else exercise.check(name, self._workspace)
         foreign = next(filter(is_foreign, witness.errors), "")
         definition, value = self._definitions.get(name), witness.value(name, result)
+        through = frozenset(() if name in witness.called else witness.called)
         self._looks[part].append(
-            Look(definition, result, checked, value, stopped, foreign, visible)
+            Look(definition, result, checked, value, stopped, foreign, visible, through)
         )
 
     def _exercise(self, part: Part) -> Exercise | None:

@@ -23,7 +23,7 @@ class Witness:
     def __init__(self, workspace: Workspace, namespace: dict[str, Any] | None = None) -> None:
         self._workspace, self._namespace = workspace, namespace or {}
         self._read: dict[str, Reply] = {}
-        self._called: set[str] = set()
+        self.called: set[str] = set()
         self.errors: list[str] = []
         self.stopped = False
 
@@ -38,7 +38,7 @@ class Witness:
         kwargs: Mapping[str, Any] | None = None,
         mend: Sequence[str] = (),
     ) -> Reply:
-        self._called.add(name)
+        self.called.add(name)
         return self._noted(self._workspace.call(name, args, kwargs, mend))
 
     def expect(self, name: str, calls: Calls, mend: Sequence[str] = ()) -> None:
@@ -48,7 +48,7 @@ class Witness:
         """The value that was read, as JSON, or "" if there was none."""
         reply = self._read.get(name)
         blank = result.verdict is Verdict.UNANSWERED
-        if reply is None or reply.error or blank or name in self._called:
+        if reply is None or reply.error or blank or name in self.called:
             return ""
         return json.dumps(to_json(reply.value))[:_MOST_CHARACTERS]
 
@@ -57,7 +57,7 @@ class Witness:
         fields: dict[str, Any] = {"answer": name, "source": self._source(name)}
         if keyed:
             fields["value"] = self.value(name, result)
-        elif self._called:  # the answer, or the function of the notebook that calls it
+        elif self.called:  # the answer, or the function of the notebook that calls it
             fields |= {"verdict": str(result.verdict), "credit": result.credit}
         return {RECEIPT: fields}
 
