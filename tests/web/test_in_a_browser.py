@@ -38,7 +38,7 @@ from tests.support.web import (
     is_ready,
     text_of,
 )
-from tests.support.widgets import slide
+from tests.support.widgets import slide, write_notebook
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
@@ -247,16 +247,25 @@ def test_firefox_runs_a_lesson_from_a_static_pages_link_and_keeps_it(site, firef
 def course(site, tmp_path_factory):
     """A course with personal numbers, whose self-study edition replaces the site."""
     course = init_course(tmp_path_factory.mktemp("course"), personal=True)
-    for name in ("selftest", "implement"):
-        master = nbformat.read(course.notebook("source", name), as_version=4)
-        master.cells[0].source += "\n\nDue on Friday."
-        nbformat.write(master, course.notebook("source", name))
+    master = nbformat.read(course.notebook("source", "selftest"), as_version=4)
+    master.cells[0].source += "\n\nDue on Friday."
+    nbformat.write(master, course.notebook("source", "selftest"))
+    (course.root / "lessons").mkdir(exist_ok=True)
+    write_notebook(course.root / "lessons" / "09_ours.ipynb", ["print('ours')"])
     assert "THE KEYS" in build(site.folder, "--self-study", "--skip-verify", cwd=course.root)
     return course
 
 
 def test_the_scan_finds_the_keys_of_the_self_study_edition(site, course):
     assert f"files/{KEYS_FILE}/answers.json" in keys_in(site.folder)
+
+
+def test_a_new_lesson_arrives_and_reading_it_keeps_no_copy_to_hide_the_next(tab, course):
+    modified = "jupyterapp.serviceManager.contents.get('09_ours.ipynb').then(f => f.last_modified)"
+    published = tab.visit(START_PAGE).page.evaluate(modified)
+    assert tab.open("09_ours.ipynb").notebook().cells[0].source == "print('ours')"
+    tab.wait_until_saved()
+    assert tab.page.evaluate(modified) == published
 
 
 def test_work_survives_a_new_version_which_is_offered_beside_it(tab, course):
