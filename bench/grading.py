@@ -127,9 +127,9 @@ def main() -> None:
         first, *courses = (_class_of(n, next(folders)) for n in (1, 1, SMALL, LARGE, LARGE))
         stock_courses = [_stock_class_of(n, next(folders)) for n in (1, SMALL)]
         _autograde(first, 1)  # it compiles the code, and reads torch from the disk
+        stock_one, stock = (_autograde(course, None).seconds for course in stock_courses)
         one, small, large, alone = map(_autograde, courses, (2, 2, 2, 1))
         rerun = _autograde(courses[2], 2)
-        stock_one, stock = (_autograde(course, None).seconds for course in stock_courses)
         theirs = _scores(stock_courses[1])
         equal = [_equal(course, theirs) for course in courses[1:]]
 
