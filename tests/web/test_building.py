@@ -175,7 +175,7 @@ def test_a_lesson_is_recorded_again_only_if_it_changed_and_an_exercise_never(
         return v4.new_code_cell(source, metadata={"tags": list(tags), **more})
 
     def recorded(n, *others):
-        lesson = [cell(f"n = {n}"), cell("1 / 0", "needs-download"), cell("n * 7", "needs-torch")]
+        lesson = [cell(f"n = {n}"), cell("1 / 0", "needs-network"), cell("n * 7", "needs-torch")]
         exercise = [cell("print('answer')", "needs-torch", nbgrader={}), *others]
         notebooks = {"01_a.ipynb": [*lesson, cell("too_late")], "b.ipynb": exercise}
         files = {name: as_bytes(v4.new_notebook(cells=cells)) for name, cells in notebooks.items()}

@@ -223,6 +223,19 @@ def test_a_question_is_solved_kept_downloaded_and_graded(student, tab, tmp_path)
     assert browser.status is laptop.status is Status.UNMARKED
 
 
+def test_a_python_that_cannot_be_fetched_is_not_waited_for_in_silence(site, browser):
+    with browser.new_context(service_workers="block") as context:
+        context.route("**/plan.json", lambda route: route.abort())
+        page = context.new_page()
+        page.clock.install()
+        Tab(page, site.url).visit("00_start.ipynb")
+        page.get_by_text("Starting Python…").wait_for()
+        advice = page.get_by_text("check your connection")
+        assert not advice.is_visible()
+        page.clock.fast_forward("01:00")
+        advice.wait_for()
+
+
 def test_firefox_runs_a_lesson_from_a_static_pages_link_and_keeps_it(site, firefox):
     lesson = Lesson.read(LESSONS[2])
     page = Site([lesson], f"{site.url}/").page(lesson)

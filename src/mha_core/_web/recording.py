@@ -17,7 +17,7 @@ from mha_core._site.lesson import Lesson
 from mha_core._web.downloads import cache_folder, sha256
 
 _DOWNLOAD = "a download"
-_NEEDS = {"needs-download": _DOWNLOAD, "needs-network": _DOWNLOAD, "needs-torch": "torch"}
+_NEEDS = {"needs-network": _DOWNLOAD, "needs-torch": "torch"}
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 Recordings = dict[str, dict[str, Any]]  # by the cell's source: what it `needs`, and its `outputs`
 

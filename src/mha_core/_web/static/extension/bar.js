@@ -1,5 +1,6 @@
 // The bar above JupyterLab: where the work lives, and the button that downloads it.
 const STATES = { saving: "Saving…", saved: "Saved", failed: "Not saved: download it now" };
+const PATIENCE_MS = 60_000;
 
 const element = (tag, properties, ...children) => {
   const made = Object.assign(document.createElement(tag), properties);
@@ -17,6 +18,12 @@ export class Bar {
     element("span", {}, "The course has a newer version of this notebook. Yours will be kept."),
     this.#button("Open the new version", (work) => work.openNewVersion()),
   );
+  #waiting;
+  #stuck = element(
+    "p",
+    { hidden: true },
+    "Python has not started yet. If nothing changes, check your connection and reload the page.",
+  );
   node = element(
     "aside",
     { id: "mha-bar", ariaLabel: "Your work" },
@@ -28,6 +35,7 @@ export class Bar {
       this.#download,
     ),
     this.#update,
+    this.#stuck,
   );
 
   constructor() {
@@ -46,5 +54,17 @@ export class Bar {
     this.#state.dataset.state = work?.state ?? "";
     this.#download.disabled = !work;
     this.#update.hidden = !work?.isOutdated;
+    this.#watchStart(work?.isStarting);
+  }
+
+  // A Python that could not be fetched reports nothing: it only stays "starting".
+  #watchStart(isStarting) {
+    if (isStarting) {
+      this.#waiting ??= setTimeout(() => this.#stuck.removeAttribute("hidden"), PATIENCE_MS);
+    } else {
+      clearTimeout(this.#waiting);
+      this.#waiting = undefined;
+      this.#stuck.hidden = true;
+    }
   }
 }
