@@ -130,6 +130,7 @@ def not_their_machine():
     return {
         "check above": above_def('check("e_posed")'),
         "shell result": above_def("here = !pwd\nprint(here[0])"),
+        "await in a cell": above_def("import asyncio\nawait asyncio.sleep(0)"),
         "autosave": above_def("%autosave 60"),
         "unknown magic": above_def("%watermark"),
         "timeit result": above_def("t = %timeit -o 1 + 1\nprint(t.average)"),

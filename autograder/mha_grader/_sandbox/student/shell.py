@@ -112,6 +112,11 @@ class Shell(InteractiveShell):
         importlib.invalidate_caches()  # an earlier cell may have written a module
         self.run_cell(source, store_history=True)
 
+    def should_run_async(self, raw_cell: str, **options: Any) -> bool:
+        """IPython compiles the cell once more to find out."""
+        may = "await" in raw_cell or "async" in raw_cell
+        return may and super().should_run_async(raw_cell, **options)
+
     async def run_code(self, code_obj: Any, result: Any = None, *, async_: bool = False) -> bool:
         if not self._depth:
             self._statement += 1

@@ -24,7 +24,11 @@ class Attempt:
 
     def passes(self) -> bool:
         cases = self.secret_cases or self.exercise.cases()
-        return all(self.is_clean(self.trial(case, public=False)) for case in cases)
+        clean = (self.is_clean(self.trial(case, public=False)) for case in cases)
+        if not next(clean, True):
+            return False
+        self._expect(cases[1:])
+        return all(clean)
 
     def run(self) -> list[Trial]:
         """The secret cases, and then the public ones if there is something to show."""
