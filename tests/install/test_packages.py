@@ -103,6 +103,7 @@ def test_the_students_package_carries_the_course(tmp_path, wheels, repository, s
 
 def test_the_instructors_package_alone_runs_the_demo(tmp_path, wheels):
     scripts = install(tmp_path, wheels["mha_grader"])
-    printed = run(scripts / "mha-grade", "demo", cwd=tmp_path, env={"PATH": "/usr/bin:/bin"})
-    assert "graded after repair" in printed
+    run(scripts / "mha-grade", "demo", cwd=tmp_path, env={"PATH": "/usr/bin:/bin"})
+    grades = (tmp_path / "mha-demo/investigate-grades.csv").read_text(encoding="utf-8")
+    assert "graded after repair" in grades
     assert (tmp_path / "mha-demo/reports/implement.html").is_file()

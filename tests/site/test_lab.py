@@ -93,7 +93,7 @@ def test_a_first_visit_from_an_environment_that_is_not_activated(page, tmp_path)
         page.evaluate(
             """() => {
                 const notebook = jupyterapp.shell.currentWidget.content;
-                const draws = (cell) => /^HeadSplitter/.test(cell.model.sharedModel.getSource());
+                const draws = (cell) => /^HeadSplitter/m.test(cell.model.sharedModel.source);
                 return notebook.scrollToCell(notebook.widgets.find(draws));
             }"""
         )
