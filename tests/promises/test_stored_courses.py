@@ -13,16 +13,23 @@ from mha_grader._model.course import Course
 from tests.support.courses import class_by_id, hand_in, run
 from tests.support.notebooks import blank, solved
 
-RELEASES = sorted(Path(__file__).parent.glob("released/*/"))
-each_assignment = pytest.mark.parametrize("assignment", ["selftest", "implement"])
+RELEASED = Path(__file__).parent / "released"
+each_assignment = pytest.mark.parametrize(
+    ("release", "assignment"),
+    [
+        (path.parent.name, path.name.removesuffix("-grades.csv"))
+        for path in sorted(RELEASED.glob("*/*-grades.csv"))
+    ],
+    indirect=["release"],
+)
 
 
-@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
+@pytest.fixture
 def release(request, tmp_path):
-    with tarfile.open(request.param / "course.tar.xz") as archive:
+    with tarfile.open(RELEASED / request.param / "course.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     with chdir(tmp_path):
-        yield request.param
+        yield RELEASED / request.param
 
 
 def grades(path):
@@ -64,6 +71,7 @@ def test_grading_it_again_changes_no_grade(release, assignment):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("release", ["1.0.0"], indirect=True)
 def test_one_command_adds_investigate_and_changes_nothing_else(release, capsys):
     assert main(["add", "investigate"]) == 0
     course = Course.open()

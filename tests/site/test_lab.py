@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from playwright.sync_api import expect
 
 from mha_core import InputError
 from mha_core._course import installed_course
@@ -97,11 +98,11 @@ def test_a_first_visit_from_an_environment_that_is_not_activated(page, tmp_path)
                 return notebook.scrollToCell(notebook.widgets.find(draws));
             }"""
         )
-        slider = page.get_by_role("slider", name="heads h")
+        page.get_by_role("slider", name="stage").press("End")  # the first stage has no heads
         picture = page.locator(".mha-picture svg").first
-        before = picture.inner_html()
-        slider.press("ArrowRight")
-        assert picture.inner_html() != before
+        expect(picture).to_contain_text("3 × 6 × 4")
+        page.get_by_role("slider", name="heads h").press("ArrowRight")
+        expect(picture).to_contain_text("4 × 6 × 3")
 
         page.evaluate("() => jupyterapp.shell.currentWidget.context.save()")
         assert b"output_type" in (course / "02_many_heads.ipynb").read_bytes()
