@@ -16,7 +16,11 @@ ASSIGNMENTS = ("selftest", "implement")
 
 # The supplied experiment takes longer than all the rest of a notebook, and sets no answer.
 SLOW_CELL = "def run_experiment"
-WRONG = [answer for answer in WRONG if "while True" not in "".join(answer.sources.values())]
+WRONG = [
+    answer
+    for answer in WRONG
+    if answer.assignment in ASSIGNMENTS and "while True" not in "".join(answer.sources.values())
+]
 # Each runs only on the student's machine, where {home} is their folder.
 THEIRS = (
     "import their_plots",
