@@ -67,9 +67,9 @@ def _checked_again(name: str, look: Look, looks: list[Look]) -> str:
 
 
 def _rerouted(name: str, look: Look, work: Work) -> str:
-    theirs = {bound for piece in work.code if piece.typed for bound in bound_names(piece.source)}
-    if changed := look.through & theirs:
-        return f"{name} is judged through {min(changed)}, and the student has changed that."
+    for caller in sorted(look.through):
+        if any(piece.typed and caller in bound_names(piece.source) for piece in work.code):
+            return f"{name} is judged through {caller}, and the student has changed that."
     return ""
 
 
