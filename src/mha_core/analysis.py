@@ -27,12 +27,12 @@ __all__ = [
 
 def previous_token_score(weights: ArrayLike) -> Array:
     """Return the mean of A[i, i − 1]."""
-    return np.asarray(np.diagonal(_self_attention(weights), -1, axis1=-2, axis2=-1).mean(axis=-1))
+    return _previous_token(_self_attention(weights))
 
 
 def sink_score(weights: ArrayLike) -> Array:
     """Return the mean of A[i, 0], the weight on the first token."""
-    return np.asarray(_scored_rows(attention_maps(weights))[..., 0].mean(axis=-1))
+    return _sink(attention_maps(weights))
 
 
 def uniformity_score(weights: ArrayLike) -> Array:
@@ -41,12 +41,7 @@ def uniformity_score(weights: ArrayLike) -> Array:
     The overlap is Σ_j min(A[i, j], 1/n). A map with nothing above its diagonal is taken to be
     causal.
     """
-    maps = attention_maps(weights)
-    T, S = maps.shape[-2:]
-    earlier = np.tri(T, S, max(S - T, 0), dtype=bool)  # with a cache, the queries come last
-    visible = earlier | (maps * ~earlier).any(axis=(-2, -1), keepdims=True)
-    uniform = visible / visible.sum(axis=-1, keepdims=True)
-    return np.asarray(_scored_rows(np.minimum(maps, uniform)).sum(axis=-1).mean(axis=-1))
+    return _uniformity(attention_maps(weights))
 
 
 def induction_score(weights: ArrayLike, tokens: ArrayLike) -> Array:
@@ -62,7 +57,7 @@ def induction_score(weights: ArrayLike, tokens: ArrayLike) -> Array:
             "No token repeats with another in between, so induction cannot be measured. "
             "Use a text that says something twice."
         )
-    return np.asarray(maps[..., targets].sum(axis=-1) / targets.any(axis=-1).sum())
+    return _induction(maps, targets)
 
 
 def role_scores(weights: ArrayLike, tokens: ArrayLike | None = None) -> dict[str, Array]:
@@ -70,11 +65,11 @@ def role_scores(weights: ArrayLike, tokens: ArrayLike | None = None) -> dict[str
     maps = attention_maps(weights)
     T, S = maps.shape[-2:]
     scores = {}
-    if T == S:
-        scores["previous token"] = previous_token_score(maps)
-        if tokens is not None and _induction_targets(tokens, T).any():
-            scores["induction"] = induction_score(maps, tokens)
-    return scores | {"sink": sink_score(maps), "uniform": uniformity_score(maps)}
+    if T == S > 1:
+        scores["previous token"] = _previous_token(maps)
+        if tokens is not None and (targets := _induction_targets(tokens, T)).any():
+            scores["induction"] = _induction(maps, targets)
+    return scores | {"sink": _sink(maps), "uniform": _uniformity(maps)}
 
 
 def top_heads(scores: ArrayLike, n: int = 5) -> dict[tuple[int, int], float]:
@@ -105,6 +100,26 @@ def _row_basis(matrix: Array) -> Array:
     matrix = matrix.astype(np.promote_types(matrix.dtype, np.float32))  # linalg has no float16
     _, _, directions = np.linalg.svd(matrix, full_matrices=False)
     return np.asarray(directions[: np.linalg.matrix_rank(matrix)])
+
+
+def _previous_token(maps: Array) -> Array:
+    return np.asarray(np.diagonal(maps, -1, axis1=-2, axis2=-1).mean(axis=-1))
+
+
+def _sink(maps: Array) -> Array:
+    return np.asarray(_scored_rows(maps)[..., 0].mean(axis=-1))
+
+
+def _uniformity(maps: Array) -> Array:
+    T, S = maps.shape[-2:]
+    earlier = np.tri(T, S, max(S - T, 0), dtype=bool)  # with a cache, the queries come last
+    visible = earlier | (maps * ~earlier).any(axis=(-2, -1), keepdims=True)
+    uniform = visible / visible.sum(axis=-1, keepdims=True)
+    return np.asarray(_scored_rows(np.minimum(maps, uniform)).sum(axis=-1).mean(axis=-1))
+
+
+def _induction(maps: Array, targets: Array) -> Array:
+    return np.asarray(maps[..., targets].sum(axis=-1) / targets.any(axis=-1).sum())
 
 
 def _induction_targets(tokens: ArrayLike, T: int) -> Array:

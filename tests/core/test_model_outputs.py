@@ -64,7 +64,8 @@ def test_cross_attention_names_its_queries_and_its_keys_apart(view, layer, T):
     assert "k3" in plots.heads(run.cross_attentions, queries, keys)._repr_html_()
 
 
-def test_only_the_scores_that_apply_are_given_for_cross_attention():
+def test_only_the_scores_that_apply_are_given_for_cross_attention_or_one_token():
+    assert analysis.role_scores([[1]], ["a"]) == {"sink": 1, "uniform": 1}
     scores = analysis.role_scores([[0.7, 0.1, 0.1, 0.1], [0.25] * 4])
     assert scores == pytest.approx({"sink": (0.7 + 0.25) / 2, "uniform": (0.55 + 1) / 2})
 
