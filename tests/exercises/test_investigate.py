@@ -17,6 +17,7 @@ from mha_core.checks._engine.result import agree, as_array
 from mha_core.investigation import gpt2_layer, mystery_model, run_model, stream_blocks
 from mha_core.investigation._small_model import MYSTERY
 from scripts.release_exercises import alike, is_current
+from tests.exercises.corpus import WRONG
 from tests.exercises.running import (
     KEYS,
     RECORDED,
@@ -102,6 +103,12 @@ def find_heads(model, tokens, h):
     assert visible_result("find_heads", workspace).verdict is Verdict.RIGHT
     credits = [graded("investigate", "find_heads", workspace, b"%d" % n).credit for n in range(20)]
     assert np.mean(credits) < 0.1
+
+
+@pytest.mark.parametrize("name", ["make_layer", "decode_step", "attend_block"])
+def test_dividing_by_d_h_is_a_slip_that_earns_half(name):
+    (answer,) = (answer for answer in WRONG if answer.name == f"{name}: divided by d_h")
+    assert graded("investigate", name, workspace_of("investigate", **answer.sources)).credit == 0.5
 
 
 def test_an_answers_own_numbers_are_shown_to_its_author_but_not_in_feedback():

@@ -215,7 +215,8 @@ ANSWERS = [
     *edits(
         "attend_block",
         ONLINE,
-        ("divided by d_h", "scale_other", "np.sqrt(q.shape[1])", "q.shape[1]"),
+        ("divided by d_h", "scale_no_root", "np.sqrt(q.shape[1])", "q.shape[1]"),
+        ("divided by 7", "scale_other", "np.sqrt(q.shape[1])", "7"),
         ("the block's sum left out", "not_finite", " + p.sum(1)[:, None]", ""),
         ("a flipped sign", "not_finite", 'state["m"] - m', 'm - state["m"]'),
         (

@@ -91,7 +91,8 @@ ANSWERS = [
     *edits(
         "decode_step",
         DECODE,
-        ("divided by d_h", "scale_other", "np.sqrt(d // h)", "(d // h)"),
+        ("divided by d_h", "scale_no_root", "np.sqrt(d // h)", "(d // h)"),
+        ("divided by 7", "scale_other", "np.sqrt(d // h)", "7"),
         ("a mean of the heads", "constant_factor", "@ w_o,", "@ w_o / 2,"),
     ),
 ]

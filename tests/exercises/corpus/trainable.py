@@ -161,6 +161,7 @@ ANSWERS = [
         "make_layer",
         LAYER,
         ("a (batch, 1, T) mask", "padding_axes", "real[:, None, None, :]", "real[:, None]"),
+        ("divided by d_h", "scale_no_root", "(d // h) ** 0.5", "(d // h)"),
         ("divided by 7", "scale_other", "(d // h) ** 0.5", "7"),
     ),
 ]

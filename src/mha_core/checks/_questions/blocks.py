@@ -157,6 +157,7 @@ def _theories(case: _BlocksCase, count: int) -> Iterator[tuple[Mistake, Array]]:
     for shares in (sizes / sizes.sum(), np.full(count, 1 / count), np.ones(count)):
         yield AVERAGED, np.tensordot(shares, alone, 1)
     yield known.UNSCALED, mha_core.attention(q * sqrt(q.shape[-1]), k, v)
+    yield known.SCALE_NO_ROOT, mha_core.attention(q / sqrt(q.shape[-1]), k, v)
 
     logits = scaled_logits(q, k)
     right = np.exp(logits - logits.max(axis=-1, keepdims=True))
@@ -233,9 +234,9 @@ def _blocks_fault(call: Call, case: _BlocksCase, wrong: dict[int, Comparison]) -
         fits = [OUT_OF_RANGE] * _is_right_when_small(call.aside(), case)
         return Fault(detail(broken[0]), *fits, numbers=wrong[broken[0]])
     first, last = min(wrong), max(wrong)
-    theories, grave = _theories(case, last), [FORGETS, AVERAGED]
+    theories, fundamental = _theories(case, last), [FORGETS, AVERAGED]
     fault = explained(
-        detail(last), wrong[last].actual, theories, case.tolerance, grave, numbers=wrong[last]
+        detail(last), wrong[last].actual, theories, case.tolerance, fundamental, numbers=wrong[last]
     )
     if fault.fits:
         return fault

@@ -151,6 +151,7 @@ def _theories(case: _DecodingCase) -> Iterator[tuple[Mistake, Array]]:
     yield NOT_ITSELF, reading(key < n)
     yield UNREAD, reading((key >= n) & (key <= new))
     yield known.UNSCALED, reading(key <= new, w_q=w_q * np.sqrt(len(w_q) // h))
+    yield known.SCALE_NO_ROOT, reading(key <= new, w_q=w_q / np.sqrt(len(w_q) // h))
     yield known.SCALE_D, reading(key <= new, w_q=w_q / np.sqrt(h))
     yield known.NO_OUTPUT_MATRIX, reading(key <= new, w_o=np.eye(len(w_o)))
     own, is_new = mha_core.trace(case.text, w_q, w_k, w_v, w_o, h), (key >= n)[:, None]
@@ -193,10 +194,7 @@ def _examine(call: Call, case: _DecodingCase) -> None:
 
 
 DECODE_STEP = function(
-    Rule(
-        _examine,
-        read_only={0: "x", 4: "w_q", 5: "w_k", 6: "w_v", 7: "w_o"},
-    ),
+    Rule(_examine, read_only={0: "x", 4: "w_q", 5: "w_k", 6: "w_v", 7: "w_o"}),
     ...,
     examples=_examples,
     after=(),
