@@ -11,12 +11,15 @@ import pytest
 import mha_core
 from mha_core._interface.checks import Card, LocalWorkspace, Verdict
 from mha_core.checks import example, import_when_used, practice
+from mha_core.checks._engine import visible
+from mha_grader._release.plan import Plan, PlannedAssignment
+from mha_grader._release.questions import follow_plan
 from tests.exercises.corpus import WRONG
 from tests.exercises.corpus.answer import edit
 from tests.exercises.corpus.plain import ATTENTION
 from tests.exercises.running import KEYS, namespace_of, visible_result, workspace_of
 from tests.support import courses
-from tests.support.notebooks import answer_cells, blank, solved
+from tests.support.notebooks import answer_cells, blank, master, solved
 from tests.support.paths import REPOSITORY
 
 
@@ -197,6 +200,30 @@ def test_the_supplied_practice_cell_fits_every_letter_and_keeps_its_question(let
         shown.append(capsys.readouterr().out)
     assert len(set(shown)) == 1
     assert "=...)`" in shown[0]
+
+
+@pytest.mark.parametrize(
+    ("left_out", "offered", "words"),
+    [
+        (("b", "c", "d"), "ae", 'choose `"a"` or `"e"`;'),
+        (("b", "e"), "ac", 'choose `"a"` or `"c"` or `"d"`;'),
+        (("c_explain",), "be", 'choose any letter from `"a"` to `"e"`;'),
+    ],
+)
+def test_practice_offers_only_the_questions_that_a_plan_keeps(left_out, offered, words):
+    plan = Plan(assignments={"selftest": PlannedAssignment(left_out)})
+    follow_plan(notebook := master("selftest"), "selftest", plan)
+    text = "\n".join(cell.source for cell in notebook.cells)
+    assert re.findall(r'practice\("(.)"', text) == list(offered)
+    assert words in text
+
+
+def test_practice_points_to_no_lesson_that_the_course_lacks(monkeypatch, tmp_path, capsys):
+    practice("a", seed=1).check(total=1)
+    assert "Reread section 3.1" in capsys.readouterr().out
+    monkeypatch.setattr(visible, "installed_course", lambda: tmp_path)
+    practice("a", seed=1).check(total=1)
+    assert "Reread" not in capsys.readouterr().out
 
 
 def test_practice_is_fresh_and_never_the_graded_question():

@@ -8,10 +8,12 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import cycle
 
 from nbformat import NotebookNode
 from nbgrader.utils import is_grade, is_solution, is_task
 
+from mha_core._interface.checks import questions as built_in_questions
 from mha_grader._release.plan import Plan, choices, spoken
 from mha_grader._release.references import (
     Omissions,
@@ -27,6 +29,8 @@ _IN_ALL = re.compile(r"\b(?:for|worth) (\d+(?:\.\d+)?) points\b(?! each)")
 _STEP_ROW = re.compile(r"^\| *(\d+) *\|.*?(?:\| *(\d+(?:\.\d+)?) *)?\|$\n?", re.MULTILINE)
 _LABEL = re.compile(r"(\([a-z]\))|(\d+)\.(?= )|(\d+[a-z]|[a-z]\d+)\.")
 _NUMBERS = "no one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_PRACTICE = re.compile(r'(?<=\bpractice\(")[a-z](?=")')
+_ANY_LETTER = re.compile(r'any letter from `"[a-z]"` to `"[a-z]"`')
 _TIME = re.compile(rf"Allow about (\d+|{'|'.join(_NUMBERS)}) (hours|minutes)")
 
 
@@ -106,6 +110,7 @@ def _leave_out(notebook: NotebookNode, assignment: str, plan: Plan) -> LeftOut:
     notebook.cells = [cell for place, cell in enumerate(cells) if place not in gone]
     share = _points(notebook, range(len(notebook.cells))) / whole if whole else 1
     _reword_opening(notebook, list(steps), labels, share)
+    _fit_practice(notebook, [label for label in steps if label not in labels])
     return left_out
 
 
@@ -181,6 +186,20 @@ def _reword_opening(
     opening.source = without_mentions(text, labels)
     ending = "." if is_timed else ", so you will need less time."
     _add_to_opening(notebook, f"This course leaves out {in_words(labels)}{ending}", after=2)
+
+
+def _fit_practice(notebook: NotebookNode, remaining: list[str]) -> None:
+    """Make the Practice section offer only the lettered questions that remain."""
+    letters = [name for name, question in built_in_questions().items() if question.practice]
+    kept = [letter for letter in letters if f"({letter})" in remaining]
+    if not kept or kept == letters:
+        return
+    offered = {letter for cell in notebook.cells for letter in _PRACTICE.findall(cell.source)}
+    others = cycle([letter for letter in kept if letter not in offered] or kept)
+    choice = " or ".join(f'`"{letter}"`' for letter in kept)
+    for cell in notebook.cells:
+        text = _ANY_LETTER.sub(choice, cell.source)
+        cell.source = _PRACTICE.sub(lambda old: old[0] if old[0] in kept else next(others), text)
 
 
 def _add_to_opening(notebook: NotebookNode, paragraph: str, after: int) -> None:

@@ -11,6 +11,7 @@ from mha_core.checks._engine.question import questions
 from mha_core.checks._engine.result import Verdict
 from mha_core.checks._engine.session import question_name
 from mha_core.checks._engine.values.parts import Values
+from mha_core.checks._engine.visible import is_installed
 from mha_core.checks._engine.workspace.local import LocalWorkspace
 
 
@@ -29,7 +30,7 @@ class Practice:
         if unknown := answers.keys() - names:
             raise InputError(f"This question asks for {', '.join(names)}, not {min(unknown)}.")
         workspace = LocalWorkspace({"check": dict.fromkeys(names, ...) | answers})
-        result = self._key.judge("check", workspace)
+        result = self._key.judge("check", workspace).within(is_installed)
         if result.verdict is Verdict.UNANSWERED:
             return show_card(self._card())
         mark, words, colour = BADGES[result.verdict]

@@ -194,10 +194,10 @@ def check_outcome(
         return CheckOutcome(Result(Verdict.MALFORMED, 0.0, message), False, earlier=found.result)
     if lacks_torch(witness.errors):
         return CheckOutcome(Result(Verdict.UNANSWERED, 0.0, WHERE_TO_RUN), False, needs_torch=True)
-    return replace(found, result=found.result.within(_is_installed))
+    return replace(found, result=found.result.within(is_installed))
 
 
-def _is_installed(lesson: int) -> bool:
+def is_installed(lesson: int) -> bool:
     """Return whether the student has this lesson, since a course's package holds only its own."""
     return any(installed_course().glob(f"{lesson:02}_*.ipynb"))
 
