@@ -17,7 +17,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
 from nbgrader.converters import GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
-from nbgrader.preprocessors import ClearSolutions, SaveCells
+from nbgrader.preprocessors import CheckCellMetadata, ClearSolutions, SaveCells
 from nbgrader.utils import is_grade, is_solution
 from traitlets import import_item
 from traitlets.config import Config
@@ -40,6 +40,7 @@ load_recordings({{{}}})"""
 _ENTRIES = re.compile(r'(?<=[{])("\w+":,)+(?=[}])')
 # JupyterLab and VS Code fold a cell by the first of these, and Colab by the second.
 _FOLDED = {"jupyter": {"source_hidden": True}, "cellView": "form"}
+_VALID_LABELS: set[str] = set()  # of the notebooks that have passed CheckCellMetadata
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,9 @@ def _run(
 
     mark_new_cells()
     for step in steps:
+        if type(step) is CheckCellMetadata and step.enabled:
+            _validate_once(step, notebook, resources)
+            continue
         notebook, resources = step(notebook, resources)
         mark_new_cells()
         if isinstance(step, ClearSolutions):
@@ -114,6 +118,17 @@ def _run(
         _drop_unused_attachments(cell)
     kept = [sources[cell.metadata.pop(_ORIGIN)] for cell in notebook.cells]
     return Release(notebook, kept, session, plan, left_out)
+
+
+def _validate_once(step: CheckCellMetadata, notebook: NotebookNode, resources: Any) -> None:
+    """Have nbgrader validate the cells' labels, unless the very same ones have passed before.
+
+    That is nine tenths of the time of a release, and most commands read a master more than once.
+    """
+    labels = repr([(cell.cell_type, cell.metadata.get("nbgrader")) for cell in notebook.cells])
+    if labels not in _VALID_LABELS:
+        step(notebook, resources)
+        _VALID_LABELS.add(labels)
 
 
 def _write_stubs(notebook: NotebookNode, cleared: str) -> None:
