@@ -2,8 +2,10 @@
 
 import csv
 import json
+import shutil
 import tarfile
 import zipfile
+from dataclasses import replace
 
 import nbformat
 import pytest
@@ -11,8 +13,10 @@ from nbformat import v4
 
 from mha_grader._bundle.outdated import RELEASED_CELLS, out_of_date
 from mha_grader._model.course import Course
+from mha_grader._model.gradebook import prepare
 from mha_grader._model.master import Master
 from mha_grader._model.outcome import Status, folder_digest
+from mha_grader._model.rubric import RubricItem, follow_master, stored_rubrics
 from mha_grader._release.personal_master import personal_master
 from mha_grader._secret import course_secret
 from tests.support.courses import class_by_id, hand_in
@@ -117,11 +121,24 @@ def test_next_years_course_has_the_teaching_and_nothing_of_the_class(teacher, tm
     hand_in(teacher.course, "bo", solved("selftest"), "selftest")
     with teacher.course.gradebook() as gradebook:
         gradebook.add_student("bo")
+        prepare(gradebook)
+        follow_master(gradebook, Master(path))
+        rubrics = stored_rubrics(gradebook, "selftest")
+        kept, *_ = rubrics["c_explain"].items
+        items = replace(kept, text="Names the rank"), RubricItem(9, -0.5, "Confuses d and d_h")
+        replace(rubrics["c_explain"], items=items, last_id=9).save(
+            gradebook, "selftest", "c_explain"
+        )
+        gradebook.db.commit()
+    # Opening the gradebook as usual would now write this date into it.
+    teacher.plan(teacher.course.plan.text.replace("03-01", "03-02"))
     (old / "lessons").mkdir()
     nbformat.write(v4.new_notebook(), old / "lessons" / "10_mine.ipynb")
     before = folder_digest(old)
 
-    assert "nbgrader generate_assignment essay" in teacher.run("init", "../next", "--from", ".")
+    said = teacher.run("init", "../next", "--from", ".")
+    assert "nbgrader generate_assignment essay" in said
+    assert "edited on the marking page: c_explain of selftest." in said
     new = Course.open(tmp_path / "next")
     assert folder_digest(old) == before
     assert (new.root.name, new.config.Limits.cell_seconds) == ("next", 7)
@@ -130,10 +147,24 @@ def test_next_years_course_has_the_teaching_and_nothing_of_the_class(teacher, tm
     assert not (new.root / "submitted").exists()
     with new.gradebook() as gradebook:
         assert (gradebook.students, gradebook.find_assignment("selftest").duedate) == ([], None)
+        follow_master(gradebook, Master(new.notebook("source", "selftest")))  # as autograde does
+        now = stored_rubrics(gradebook, "selftest")
+        assert (now["c_explain"].items, now["d_explain"]) == (items, rubrics["d_explain"])
     assert course_secret(new.root) != course_secret(old)
     seed = Master(new.notebook("source", "selftest")).session.course
     assert seed not in ("", Master(path).session.course)
     assert seed in new.notebook("release", "selftest").read_text(encoding="utf-8")
+
+
+def test_next_years_course_needs_no_gradebook_in_the_old_one(teacher):
+    shutil.rmtree(teacher.root / "source")
+    teacher.plan("lessons = [1]")
+    gradebook = teacher.root / "gradebook.db"
+    gradebook.write_text("not a database")
+    assert "No edits of the rubrics" in teacher.run("init", "../one", "--from", ".")
+    gradebook.unlink()
+    assert "rubrics" not in teacher.run("init", "../two", "--from", ".")
+    assert not gradebook.exists()
 
 
 def test_a_copy_from_an_earlier_version_is_named_and_an_edited_one_is_not(teacher):

@@ -31,7 +31,7 @@ def demo_command(folder: Path | None) -> None:
         dest="old",
         metavar="OLD",
         type=Path,
-        help="copy the plan, masters and lessons of this course, but none of its students",
+        help="copy this course's plan, masters, rubrics and lessons, but none of its students",
     ),
 )
 def init_command(folder: Path, plan: str | None, personal: bool, old: Path | None) -> None:

@@ -132,12 +132,19 @@ class Course:
         found = glob.glob(f"{glob.escape(before)}*{glob.escape(after)}")  # noqa: PTH207
         return sorted(p[len(before) : len(p) - len(after)] for p in found if Path(p).is_dir())
 
+    @property
+    def gradebook_file(self) -> Path | None:
+        """The path of the gradebook, or None if it is on a database server."""
+        url = make_url(self._db_url)
+        return Path(url.database) if url.get_backend_name() == "sqlite" and url.database else None
+
     @contextmanager
-    def gradebook(self) -> Iterator[Gradebook]:
+    def gradebook(self, *, follow_plan: bool = True) -> Iterator[Gradebook]:
+        """Open the gradebook and, with `follow_plan`, copy the plan's due dates into it."""
         put_scripts_on_path()
         try:
             with self._connect() as gradebook:
-                if (self.root / PLAN_FILE).is_file():
+                if follow_plan and (self.root / PLAN_FILE).is_file():
                     copy_due_dates(self.plan, gradebook)
                 yield gradebook
         except DatabaseError as error:
@@ -194,8 +201,8 @@ class Course:
 
         It misses older files, the folders' group bit, and the mode that SQLite sets itself.
         """
-        if (url := make_url(self._db_url)).get_backend_name() == "sqlite" and url.database:
-            yield Path(url.database)
+        if self.gradebook_file:
+            yield self.gradebook_file
         yield from (self.root / name for name in (_LOCK_FILE, SECRET_FILE, "reports", "collected"))
         yield from self.root.glob("collected/**/*")
         steps: tuple[Step, ...] = "submitted", "autograded", "feedback"

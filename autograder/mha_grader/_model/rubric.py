@@ -39,6 +39,15 @@ class Rubric:
     def version(self) -> str:
         return hashlib.sha256(repr((self.out_of, self.items)).encode()).hexdigest()[:16]
 
+    @property
+    def is_edited(self) -> bool:
+        """Whether the markers' items differ from the master's."""
+        written = _scaled(self.scheme, self.written_for, self.out_of)
+        return len(self.items) != len(written) or any(
+            ours.text != theirs.text or not _close(ours.points, theirs.points)
+            for ours, theirs in zip(self.items, written, strict=True)
+        )
+
     def score(self, ticks: list[int], adjustment: float = 0) -> float:
         """Return what these ticks earn. Every score that comes from a rubric is computed here."""
         ticked = sum(item.points for item in self.items if item.id in ticks)

@@ -20,6 +20,8 @@ from mha_grader._bundle.outdated import out_of_date
 from mha_grader._files import ASSIGNMENTS, MASTERS, write_atomically
 from mha_grader._model.configuration import gradebook_url, load_config, shared_config
 from mha_grader._model.course import CONFIG_FILE, Course, Step, put_scripts_on_path
+from mha_grader._model.gradebook import prepare
+from mha_grader._model.rubric import stored_rubrics
 from mha_grader._release.personal_master import personal_master, reseeded
 from mha_grader._release.plan import PLAN_FILE
 from mha_grader._secret import course_secret
@@ -88,7 +90,7 @@ def next_course(folder: Path, old: Course) -> list[str]:
         write_atomically(master, reseeded(master.read_bytes(), secret))
         if cause := _generate(Course.open(folder), name):
             notes.append(f"nbgrader could not generate {name}: {cause}")
-    return notes + out_of_date(course)
+    return notes + _copy_rubrics(old, course) + out_of_date(course)
 
 
 def add_assignment(course: Course, assignment: str) -> None:
@@ -141,6 +143,34 @@ def _without_due_dates(course: Course) -> str:
             problem = "To have it left out of the new course, put `due` on a line of its own."
             raise course.plan.mistake(problem, "assignments", name, "due")
     return text
+
+
+def _copy_rubrics(old: Course, new: Course) -> list[str]:
+    """Copy the rubrics that were edited on the marking page, and return a note on them.
+
+    They are kept in the gradebook. Each remembers the master's items, so it goes on following them.
+    """
+    if old.gradebook_file and not old.gradebook_file.is_file():
+        return []  # opening the gradebook would make one
+    try:
+        with old.gradebook(follow_plan=False) as gradebook:
+            edited = {
+                (assignment, part): rubric
+                for assignment in new.assignments()
+                for part, rubric in stored_rubrics(gradebook, assignment).items()
+                if rubric.is_edited
+            }
+    except InputError as error:
+        return [f"No edits of the rubrics could be read from the old course. {error}"]
+    if not edited:
+        return []
+    with new.gradebook() as gradebook:
+        prepare(gradebook)
+        for (assignment, part), rubric in edited.items():
+            rubric.save(gradebook, assignment, part)
+        gradebook.db.commit()
+    names = ", ".join(f"{part} of {assignment}" for assignment, part in edited)
+    return [f"It keeps the rubrics that were edited on the marking page: {names}."]
 
 
 def _keep_to_itself(folder: Path) -> list[str]:
