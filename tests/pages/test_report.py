@@ -4,10 +4,10 @@ import pytest
 
 from mha_core.checks._questions._shared.mistakes import MERGE_RESHAPE, SPLIT_RESHAPE
 from mha_core.checks._questions.gqa import KV_TILED
-from mha_grader._handback.pages.display import lesson_of
 from mha_grader._handback.report.scores import Distribution
 from mha_grader._model.outcome import Status
 from mha_grader._model.record import CollectionRecord, NotUnderstood
+from mha_grader._release.plan import lesson_of
 from tests.pages.invented import BLANK, KNOWN, class_of, report, student, wrong
 from tests.pages.reading import select, text
 

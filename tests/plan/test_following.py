@@ -20,7 +20,12 @@ from mha_grader._bundle.proofreading import dead_links_in
 from mha_grader._files import ASSIGNMENTS
 from mha_grader._handback.feedback.notebook import FeedbackNotebooks
 from mha_grader._handback.feedback.page import FeedbackPages
+from mha_grader._handback.gradescope import held_back_results, shown_results
+from mha_grader._handback.report.class_report import report_page
 from mha_grader._model.master import Master
+from mha_grader._model.outcome import Outcome
+from mha_grader._model.record import CollectionRecord
+from mha_grader._model.standing import standings
 from mha_grader._platforms.gradescope.packing import _require_same, pack
 from mha_grader._platforms.hub.configuring import _lessons
 from mha_grader._release.personal_master import personal_master
@@ -28,10 +33,9 @@ from mha_grader._release.plan import Plan, PlannedAssignment
 from mha_grader._release.questions import follow_plan, misstated_points
 from mha_grader._release.references import Omissions
 from tests.exercises.running import workspace_of
-from tests.pages.invented import student
-from tests.support.courses import cell_of
+from tests.support.courses import cell_of, hand_in
 from tests.support.marking import editing_master, generate, set_points
-from tests.support.notebooks import master
+from tests.support.notebooks import master, solved
 
 CUT = """\
 title = "Heads & *tails*"
@@ -139,7 +143,7 @@ def test_a_personal_test_loses_a_questions_numbers_with_it():
     assert list(misstated_points(notebook)) == []
 
 
-def test_no_check_and_no_feedback_points_to_a_lesson_that_is_left_out(teacher, monkeypatch):
+def test_no_check_feedback_or_report_points_to_a_lesson_that_is_left_out(teacher, monkeypatch):
     slip = "a_counts = lambda d, h: dict(one_head=3*d*d // h, qkv=3*d*d, total=3*d*d)"
     workspace = workspace_of("selftest", a_counts=slip)
     whole = check_outcome("a_counts", workspace, Session(), None, []).result
@@ -150,11 +154,23 @@ def test_no_check_and_no_feedback_points_to_a_lesson_that_is_left_out(teacher, m
     assert "Reread" not in shown
     assert whole.mistakes[0].explanation in shown
 
-    for lessons_kept, is_named in ([1, 2], False), ([3], True):
-        teacher.plan(f"lessons = {lessons_kept}")
-        ours = Master(teacher.course.notebook("source", "selftest"), teacher.course.config)
-        for writer in FeedbackPages, FeedbackNotebooks:
-            assert (b"Reread" in writer(ours).render(student("bo", a_counts=whole))) is is_named
+    teacher.plan('assignments.selftest.leave_out = ["b", "c", "d", "e"]')
+    hand_in(teacher.course, "bo", solved("selftest", a_counts=slip), "selftest")
+    teacher.run("autograde", "selftest", "--jobs", 1, "--skip-verify")
+    outcome = Outcome.read(teacher.course.notebook("autograded", "selftest", "bo"))
+    section, cut_plan = whole.mistakes[0].section, teacher.course.plan.text
+    for lessons_kept, is_named in ([1, 2], False), ([3], True):  # with no regrade
+        teacher.plan(f"lessons = {lessons_kept}\n{cut_plan}")
+        ours, (bo,) = standings(teacher.course, "selftest")
+        for page in (
+            FeedbackPages(ours).render(bo).decode(),
+            FeedbackNotebooks(ours).render(bo).decode(),
+            report_page(ours, [bo], CollectionRecord(), {}).decode(),
+            str(shown_results(ours, outcome)),
+            str(held_back_results(ours, outcome)),
+        ):
+            assert whole.mistakes[0].title.partition("`")[0] in page
+            assert (section in page) is is_named
 
 
 def test_verify_fails_on_a_dead_link_and_on_misstated_points(teacher):

@@ -88,7 +88,7 @@ def _tests(master: Master, outcome: Outcome, visibility: str) -> list[Results]:
         result, score = outcome.results.get(part.id), auto_score(part, outcome)
         doubted = score is None or any(reason.answer in (part.answer, "") for reason in doubts)
         name = f"{NOT_FINAL}: {part.title}" if doubted else part.title
-        message = result.message if result else "This answer was not graded."
+        message = master.plan.fitted(result).message if result else "This answer was not graded."
         tests.append(_entry(name, score, part.points, [message], visibility))
     return tests
 

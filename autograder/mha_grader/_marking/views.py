@@ -3,7 +3,6 @@
 import shlex
 from collections import Counter
 from dataclasses import asdict
-from functools import lru_cache
 from typing import Any
 
 from nbgrader.api import Comment, Grade, Gradebook
@@ -24,7 +23,6 @@ from mha_grader._model.rubric import Rubric
 
 Json = dict[str, Any]
 _MOST_COMMENTS = 40
-_model_html = lru_cache(maxsize=64)(prose_html)
 
 
 class Views:
@@ -94,8 +92,8 @@ class Views:
         snapshot, boxes = self._snapshot, self._boxes(submission, part)
         typed = submission.outcome.answers.get(part.answer, "")
         cell = next((c for c in snapshot.master.cells if c.name == part.answer), None)
-        result, model = submission.outcome.results.get(part.id), cell.solution if cell else ""
-        numbers = next(s.numbers for s in submission.standing.parts if s.part == part)
+        score = next(score for score in submission.standing.parts if score.part == part)
+        model = cell.solution if cell else ""
         history = list(map(_told, boxes.history))
         if boxes.unrecorded:
             history.append(_told(boxes.unrecorded))
@@ -103,8 +101,8 @@ class Views:
             "reasonsHtml": self._reasons(submission, self.waiting.questions(submission, part)),
             "promptHtml": snapshot.prompts.get(part.answer) or snapshot.prompts.get(part.id, ""),
             "typed": shortened(typed),
-            "numbersHtml": prose_html(numbers) if numbers else "",
-            "checkHtml": paragraphs(result.message) if result else "",
+            "numbersHtml": prose_html(score.numbers) if score.numbers else "",
+            "checkHtml": paragraphs(score.result.message) if score.result else "",
             "model": model,
             "takesComment": boxes.takes_comment,
             "comments": self._comments(part),
@@ -115,7 +113,7 @@ class Views:
         return shown | {
             "answerHtml": answer_html(shortened(typed)),
             "pictures": pasted_pictures(snapshot, submission, typed),
-            "modelHtml": _model_html(model),
+            "modelHtml": prose_html(model),
             "rubric": rubric_view(snapshot.rubric(self._gradebook, part)),
         }
 

@@ -229,7 +229,9 @@ class _StandingReader:
         standing.submission_id, standing.timestamp = notebook.id, notebook.assignment.timestamp
         standing.status = Status.REPAIRED if outcome.repairs else Status.GRADED
         standing.seconds_late, standing.penalty = late.seconds, late.penalty or 0
-        _add_scores(standing, outcome, grades, comments)
+        # The plan's lessons can change with no regrade, so the stored results name every section.
+        results = {name: self._master.plan.fitted(r) for name, r in outcome.results.items()}
+        _add_scores(standing, replace(outcome, results=results), grades, comments)
         standing.untouched = outcome.is_untouched
         _add_numbers(standing, outcome, self._master)
         history, marked = self._histories[notebook.id], self._marked[standing.id]

@@ -11,11 +11,14 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
+from functools import cache
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from mha_core import InputError
+from mha_core._interface.checks import Result
+from mha_core._interface.course import installed_course, lessons_in
 from mha_grader._files import ASSIGNMENTS
 from mha_grader._printing import listing, printable
 
@@ -65,6 +68,10 @@ class Plan:
             return False
         return not any(_names(lesson, name) for lesson in self.lessons)
 
+    def fitted(self, result: Result) -> Result:
+        """Return a check's result without its pointers to lessons that are left out."""
+        return result.within(lambda n: not self.omits(lesson_of(str(n)).removesuffix(".ipynb")))
+
     def require_lessons(self, present: Collection[str]) -> None:
         """Refuse a lesson that is none of those present."""
         for lesson in self.lessons or ():
@@ -105,6 +112,13 @@ def read_plan(root: Path) -> Plan:
     except tomllib.TOMLDecodeError as error:
         raise _not_toml(text, str(error)) from None
     return _PlanReader(text).plan(settings)
+
+
+@cache
+def lesson_of(section: str) -> str:
+    """Return the notebook that holds a section such as "2.4 Splitting and merging", or ""."""
+    prefix = f"{section.partition('.')[0]:0>2}_"
+    return next((p.name for p in lessons_in(installed_course()) if p.name.startswith(prefix)), "")
 
 
 def spoken(due: datetime) -> str:

@@ -20,15 +20,15 @@ from mha_grader._handback.pages.display import (
     duration,
     full_name,
     is_final,
-    lesson_of,
     mark,
     number,
 )
 from mha_grader._handback.pages.markdown import CommentRenderer
-from mha_grader._handback.pages.mistakes import shared_mistakes, within_plan
+from mha_grader._handback.pages.mistakes import shared_mistakes
 from mha_grader._model.master import Master, MasterCell, Role
 from mha_grader._model.outcome import Status
 from mha_grader._model.standing import PartScore, Standing
+from mha_grader._release.plan import lesson_of
 
 _SECTIONS = {
     "Where you lost points": (Mark.PARTIAL, Mark.NONE, Mark.BLANK),
@@ -40,7 +40,7 @@ _SECTIONS = {
 
 class FeedbackNotebooks:
     def __init__(self, master: Master) -> None:
-        self._assignment, self._plan = master.assignment, master.plan
+        self._assignment = master.assignment
         # With no kernel named, JupyterLab would ask for one.
         self._metadata = {k: v for k, v in master.released.metadata.items() if k == "kernelspec"}
         runs = [list(cells) for _, cells in groupby(master.cells, _is_prose)]
@@ -52,7 +52,6 @@ class FeedbackNotebooks:
 
     def render(self, standing: Standing, late_mark: str = "") -> bytes:
         """Return one student's notebook. `late_mark` is the LMS's name, if it calls it late."""
-        standing = within_plan(standing, self._plan)
         sources = ["\n\n".join(_opening(self._assignment, standing, late_mark))]
         if standing.status is Status.UNREADABLE:
             sections = {"From your marker": [score for score in standing.parts if score.comment]}

@@ -13,7 +13,7 @@ from pygments.lexers import PythonLexer
 
 from mha_grader._handback.pages import render
 from mha_grader._handback.pages.markdown import comment_html, prose_html, released_prompts
-from mha_grader._handback.pages.mistakes import shared_mistakes, within_plan
+from mha_grader._handback.pages.mistakes import shared_mistakes
 from mha_grader._model.master import Master
 from mha_grader._model.outcome import Status
 from mha_grader._model.standing import PartScore, Standing
@@ -25,11 +25,9 @@ _LEXER, _FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)
 class FeedbackPages:
     def __init__(self, master: Master) -> None:
         self._assignment, self._prompts = master.assignment, released_prompts(master)
-        self._plan = master.plan
 
     def render(self, standing: Standing, late_mark: str = "") -> bytes:
         """Return one student's page. `late_mark` is the LMS's name, if it calls the work late."""
-        standing = within_plan(standing, self._plan)
         scores = standing.parts
         return render(
             "_handback/feedback/page.html.j2",

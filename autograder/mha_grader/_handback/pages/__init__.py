@@ -6,9 +6,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from mha_grader._files import PACKAGE
 from mha_grader._handback.pages import display
+from mha_grader._release.plan import lesson_of
 
 _FILTERS = (
-    display.lesson_of,
+    lesson_of,
     display.is_final,
     display.mark,
     display.counted,

@@ -2,12 +2,10 @@
 
 import math
 from enum import Enum
-from functools import cache
 
 from markupsafe import Markup
 
 from mha_core._interface.checks import Verdict, line_html, message_html
-from mha_core._interface.course import installed_course, lessons_in
 from mha_grader._model.outcome import Status
 from mha_grader._model.standing import PartScore, Standing
 
@@ -74,10 +72,3 @@ def with_code(text: str) -> Markup:
 
 def paragraphs(message: str) -> Markup:
     return Markup(message_html(message))
-
-
-@cache
-def lesson_of(section: str) -> str:
-    """Return the notebook that holds a section such as "2.4 Splitting and merging", or ""."""
-    prefix = f"{section.partition('.')[0]:0>2}_"
-    return next((p.name for p in lessons_in(installed_course()) if p.name.startswith(prefix)), "")

@@ -3,13 +3,11 @@
 import ast
 import warnings
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from mha_core._interface.checks import Mistake, Verdict
-from mha_grader._handback.pages.display import lesson_of
 from mha_grader._model.master import Part
 from mha_grader._model.standing import PartScore, Standing
-from mha_grader._release.plan import Plan
 
 _LONGEST_COMPARED = 4000  # characters
 
@@ -93,16 +91,6 @@ def unexplained_answers(standings: list[Standing]) -> list[SharedAnswer]:
                 shared.students.append(standing)
     repeated = (shared for shared in found.values() if len(shared.students) > 1)
     return sorted(repeated, key=lambda shared: -len(shared.students))
-
-
-def within_plan(standing: Standing, plan: Plan) -> Standing:
-    """Return the standing without its pointers to lessons that the student was not given."""
-
-    def has_lesson(number: int) -> bool:
-        return not plan.omits(lesson_of(str(number)).removesuffix(".ipynb"))
-
-    parts = [replace(s, result=s.result and s.result.within(has_lesson)) for s in standing.parts]
-    return replace(standing, parts=parts)
 
 
 def _mistakes_in(score: PartScore) -> tuple[Mistake, ...]:
