@@ -6,9 +6,10 @@ import json
 import pytest
 from openpyxl import load_workbook
 
+from tests.intake.one_question import autograde, blank, solved
+from tests.support import notebooks
 from tests.support.courses import hand_in, run
 from tests.support.lms import canvas, moodle, worksheet
-from tests.support.notebooks import blank, solved
 
 pytestmark = pytest.mark.slow
 
@@ -46,7 +47,7 @@ def test_a_student_whom_the_lms_could_not_match_is_left_out_and_named(instructor
 
 
 def test_a_roster_alone_links_students_from_the_exchange(instructor):
-    hand_in(instructor.course, "jdoe", blank("selftest"), "selftest")
+    hand_in(instructor.course, "jdoe", notebooks.blank("selftest"), "selftest")
     roster = 'Student,ID,SIS Login ID,Section\n"Doe, Jane",1234,jdoe,A\n'
     instructor.collect(instructor.folder({}), roster)
     row = instructor.export()["jdoe"]
@@ -65,10 +66,10 @@ def test_refusals(instructor):
 def test_nbgrader_export(instructor):
     course = instructor.course
     for student, notebook in {"ann": solved, "bob": blank, "cy": solved}.items():
-        hand_in(course, student, notebook("implement"))
+        hand_in(course, student, notebook())
     hand_in(course, "di", [("implement.pdf", b"%PDF")])
-    instructor.run("autograde", "implement")
-    hand_in(course, "cy", blank("implement"))
+    autograde(instructor)
+    hand_in(course, "cy", blank())
     with course.gradebook() as gradebook:
         gradebook.add_student("ed", last_name="Poe, Jr.")
         gradebook.add_assignment("essay")
@@ -120,12 +121,12 @@ Student,ID,SIS Login ID,Section,Quiz (70),Quiz (71),Homework 3: attention (77)
 
 def test_canvass_column_is_named_scaled_and_keeps_what_has_no_grade(instructor):
     files = {
-        canvas("quillada", 101, 9001, "implement-1.ipynb"): solved("implement"),
-        canvas("quillada", 101, 9002, "implement.ipynb"): blank("implement"),
-        canvas("marshbo", 102, 9003, "implement.ipynb"): blank("implement"),
+        canvas("quillada", 101, 9001, "implement-1.ipynb"): solved(),
+        canvas("quillada", 101, 9002, "implement.ipynb"): blank(),
+        canvas("marshbo", 102, 9003, "implement.ipynb"): blank(),
     }
     assert "--column" in instructor.collect(files, GRADEBOOK, "implement")
-    instructor.run("autograde", "implement")
+    autograde(instructor)
     export = "export", "implement", "--format", "canvas"
     assert "'Homework 3: attention (77)'" in instructor.run(*export, code=1)
     assert "several columns" in instructor.run(*export, "--column", "quiz", code=1)

@@ -6,9 +6,9 @@ import pytest
 from nbgrader.utils import parse_utc
 
 from mha_grader._model.times import read_stamp
+from tests.intake.one_question import autograde, solved
 from tests.support.courses import run
 from tests.support.lms import blackboard, canvas, moodle, worksheet
-from tests.support.notebooks import solved
 
 pytestmark = pytest.mark.slow
 
@@ -29,9 +29,9 @@ def grade(instructor, student):
 
 
 def test_penalties_follow_every_change(instructor):
-    files = {blackboard("jdoe", "2026-03-01-14-00-00", FILE): solved(NAME)}  # 19:00 UTC
+    files = {blackboard("jdoe", "2026-03-01-14-00-00", FILE): solved()}  # 19:00 UTC
     instructor.collect(files, assignment=NAME)
-    instructor.run("autograde", NAME)
+    autograde(instructor)
     due = "--duedate=2026-03-01 16:00:00 UTC"
     run("nbgrader", "db", "assignment", "add", NAME, due, cwd=instructor.course.root)
     assert grade(instructor, "jdoe") == ("20", "0")
@@ -44,7 +44,7 @@ def test_penalties_follow_every_change(instructor):
     with instructor.course.gradebook() as gradebook:
         gradebook.grant_extension(NAME, "jdoe", hours=2)
     assert grade(instructor, "jdoe") == ("19", "1")
-    instructor.run("autograde", NAME, "--force")
+    autograde(instructor, "--force")
     assert grade(instructor, "jdoe") == ("19", "1")
     instructor.set_due("2026-02-01 00:00:00 UTC", NAME)
     assert grade(instructor, "jdoe") == ("0", "20")
@@ -55,9 +55,9 @@ def test_penalties_follow_every_change(instructor):
 
 
 def test_canvass_late_mark_waits_for_a_time_once_there_is_a_penalty(instructor):
-    download = instructor.zip({canvas("ann", 1, 1, FILE, late=True): solved(NAME)})
+    download = instructor.zip({canvas("ann", 1, 1, FILE, late=True): solved()})
     instructor.collect(download, assignment=NAME)
-    instructor.run("autograde", NAME)
+    autograde(instructor)
     assert grade(instructor, "ann-1") == ("20", "0")
 
     instructor.configure(A_POINT_AN_HOUR)
@@ -70,7 +70,7 @@ def test_canvass_late_mark_waits_for_a_time_once_there_is_a_penalty(instructor):
     folder = instructor.course.folder("submitted", NAME, "ann-1")
     (folder / "timestamp.txt").write_text("2026-03-01 18:00:00 UTC\n", encoding="utf-8")
     instructor.collect(download, assignment=NAME)
-    instructor.run("autograde", NAME)
+    autograde(instructor)
     assert grade(instructor, "ann-1") == ("18", "2")
 
 
@@ -87,9 +87,9 @@ def test_extensions_before_and_after_submission_and_from_moodle(instructor):
     said = instructor.run("extend", NAME, "CY", "--until", "2026-03-03 1:40 PM")
     assert "cy has until 2026-03-03 13:40 EST (2026-03-03 18:40 UTC)" in said
     names = {"Ada Quill": 11, "Bo Marsh": 12, "Cy Fenn": 13}
-    download = instructor.zip({moodle(*who, FILE): solved(NAME) for who in names.items()})
+    download = instructor.zip({moodle(*who, FILE): solved() for who in names.items()})
     assert "drafts, so each needs a person: bo" in instructor.collect(download, sheet, NAME)
-    instructor.run("autograde", NAME)
+    autograde(instructor)
     assert grade(instructor, "ada") == ("20", "0")
     assert grade(instructor, "cy") == ("19.67", "0.33")  # as the page has it
     instructor.run("feedback", NAME)
@@ -179,8 +179,8 @@ class SubMarks(BasePlugin):
 
 def test_a_late_plugin_in_the_course_folder(instructor):
     instructor.set_due("2026-03-01 16:00:00 UTC", NAME)
-    instructor.collect({blackboard("jdoe", "2026-03-01-14-00-00", FILE): solved(NAME)}, None, NAME)
-    instructor.run("autograde", NAME)
+    instructor.collect({blackboard("jdoe", "2026-03-01-14-00-00", FILE): solved()}, None, NAME)
+    autograde(instructor)
     faults = {
         "1 / 0": "failed for jdoe (ZeroDivisionError",
         "'3'": "gave '3' for jdoe",
