@@ -12,6 +12,8 @@ CARRIED = PACKAGE / "_carried" if (PACKAGE / "_carried").is_dir() else PACKAGE.p
 ASSIGNMENTS = ("selftest", "implement", "investigate", "rebuild")
 MASTERS = {name: CARRIED / "solutions" / f"{name}.ipynb" for name in ASSIGNMENTS}
 
+Files = dict[str, bytes]  # each file's content, by its path with forward slashes
+
 
 def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
     """Replace `path` in one step, so that a kill leaves the old file or the new one."""

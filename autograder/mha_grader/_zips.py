@@ -17,13 +17,13 @@ def require_free(file: Path, signature: bytes, kind: str) -> None:
     """Refuse a path that is not a zip's, or that holds anything but an earlier zip of this kind."""
     if file.suffix.lower() != ".zip":
         raise InputError(f"The {kind} is a zip, so give a name that ends in .zip, not {file}.")
-    if file.exists() and signature_of(file) != signature:
+    if file.exists() and _signature_of(file) != signature:
         raise InputError(
             f"{file} exists and is not an earlier {kind}, so it was kept. Give another name."
         )
 
 
-def signature_of(file: Path) -> bytes:
+def _signature_of(file: Path) -> bytes:
     try:
         with zipfile.ZipFile(file) as archive:
             return archive.comment

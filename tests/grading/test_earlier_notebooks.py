@@ -4,8 +4,9 @@ import tarfile
 
 import pytest
 
-from mha_grader._grading.copies import choose_work, course_master
+from mha_grader._grading.copies import choose_work
 from mha_grader._grading.running import NotebookRun
+from mha_grader._model.master import built_in_master
 from mha_grader._model.outcome import Outcome
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.limits import Limits
@@ -27,7 +28,7 @@ def grade():
     with Launcher(Limits()) as launcher:
 
         def outcome(folder, assignment):
-            work = choose_work(folder, course_master(assignment), launcher.limits)
+            work = choose_work(folder, built_in_master(assignment), launcher.limits)
             return NotebookRun(work, launcher, b"a course").outcome()
 
         yield outcome

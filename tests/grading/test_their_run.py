@@ -9,8 +9,9 @@ from nbformat import v4
 from nbgrader.utils import compute_checksum
 
 from mha_core._interface.checks import built_ins, source_digest
-from mha_grader._grading.copies import choose_work, course_master
+from mha_grader._grading.copies import choose_work
 from mha_grader._grading.running import NotebookRun
+from mha_grader._model.master import built_in_master
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.limits import Limits
 from tests.grading.cases import SOFTMAX, WRONG_MERGE, changed, each_cell, set_on, strip
@@ -278,7 +279,7 @@ def launcher():
 def graded(files, assignment, folder, launcher):
     for name, content in files if isinstance(files, list) else [("a.ipynb", as_bytes(files))]:
         (folder / name).write_bytes(content)
-    work = choose_work(folder, course_master(assignment), launcher.limits)
+    work = choose_work(folder, built_in_master(assignment), launcher.limits)
     return NotebookRun(work, launcher, b"a course").outcome()
 
 

@@ -79,8 +79,8 @@ def test_canvas(instructor):
 
     assert "it is the feedback" in instructor.collect(instructor.home / "feedback.zip", code=1)
     command = "feedback", "selftest", "-o"
-    assert "left alone" in instructor.run(*command, instructor.zip({}), "--format=canvas", code=1)
-    assert ".zip file" in instructor.run(*command, "a.csv", "--format=canvas", code=1)
+    assert "it was kept" in instructor.run(*command, instructor.zip({}), "--format=canvas", code=1)
+    assert "ends in .zip" in instructor.run(*command, "a.csv", "--format=canvas", code=1)
     assert "add --format" in instructor.run(*command, "a.zip", code=1)
     assert "nobody's feedback" in instructor.run(*command, "a.zip", "--format=moodle", code=1)
 

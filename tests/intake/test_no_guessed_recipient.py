@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from mha_grader._handback.export import tables
-from mha_grader._handback.export.tables import Grades
+from mha_grader._handback.export.grades import Grades
 from mha_grader._model.outcome import Status
 from mha_grader._model.record import CollectionRecord
 from mha_grader._model.standing import PartScore, Standing

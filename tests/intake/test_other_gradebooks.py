@@ -7,11 +7,12 @@ import pytest
 
 from mha_core import InputError
 from mha_grader._handback.export import tables
-from mha_grader._handback.export.tables import Grades, points_in
+from mha_grader._handback.export.grades import Grades
+from mha_grader._handback.export.tables import points_in
 from mha_grader._model.outcome import Status
 from mha_grader._model.standing import Standing
+from tests.intake.one_question import autograde, solved
 from tests.support.lms import blackboard, brightspace
-from tests.support.notebooks import solved
 
 pytestmark = pytest.mark.slow
 NB, HEADING = "implement.ipynb", "Homework 3 [Total Pts: 50 Score] |4711"
@@ -38,9 +39,9 @@ def exported(instructor, lms, *options):
 
 
 def test_blackboard(instructor):
-    files = {blackboard("aquill", "2026-03-01-14-05-09", NB): solved("implement")}
+    files = {blackboard("aquill", "2026-03-01-14-05-09", NB): solved()}
     instructor.collect(files, assignment="implement")
-    instructor.run("autograde", "implement")
+    autograde(instructor)
     assert exported(instructor, "blackboard")[0] == '"Username","implement"'
     assert "new column of text" in instructor.said
     pasted = "Old [Total Pts: 8 Score] |99"
@@ -66,11 +67,11 @@ def test_blackboard(instructor):
 def test_brightspace(instructor):
     senders = {4101: "Ada Quill", 4103: "Cy Stray"}
     files = {
-        brightspace(user, name, "Mar 1, 2026 205 PM", NB): solved("implement")
+        brightspace(user, name, "Mar 1, 2026 205 PM", NB): solved()
         for user, name in senders.items()
     }
     instructor.collect(files, assignment="implement")
-    instructor.run("autograde", "implement")
+    autograde(instructor)
     refusal = instructor.run("export", "implement", "--format=brightspace", code=1)
     assert "Brightspace gradebook" in refusal
 

@@ -14,8 +14,9 @@ from traitlets import import_item
 from mha_core import InputError
 from mha_core._lab.saving import KeepingContents
 from mha_core._tools.course import KEYS_FILE, installed_course
-from mha_grader._grading.copies import course_master, read_work
+from mha_grader._grading.copies import read_work
 from mha_grader._model.course import Course
+from mha_grader._model.master import built_in_master
 from mha_grader._platforms.hub.configuring import write_hub
 from mha_grader._sandbox.limits import Limits
 from tests.support.courses import new_course
@@ -77,7 +78,7 @@ def test_a_released_exercise_links_to_the_lessons_above_it_and_counts_as_untouch
     path = hub / "exchange/mha/outbound/implement/implement.ipynb"
     text = "".join(cell.source for cell in nbformat.read(path, 4).cells)
     assert "](../01_one_head.ipynb)" in text and "](01_" not in text
-    work = read_work(path, course_master("implement"), Limits())
+    work = read_work(path, built_in_master("implement"), Limits())
     assert (work.repairs, work.problems, work.unread) == ([], [], {})
 
 

@@ -8,7 +8,6 @@ import yaml
 from mha_core._interface.course import KEYS_FILE, Edition, installed_course, read_without_outputs
 from mha_grader._bundle.handout import (
     CourseFiles,
-    Files,
     as_bytes,
     built_in_exercises,
     gate_of,
@@ -18,7 +17,7 @@ from mha_grader._bundle.outdated import out_of_date
 from mha_grader._bundle.proofreading import dead_links_in
 from mha_grader._bundle.self_study import keys_file
 from mha_grader._bundle.wheel import student_wheel
-from mha_grader._files import CARRIED, MASTERS, write_atomically
+from mha_grader._files import CARRIED, MASTERS, Files, write_atomically
 from mha_grader._grading.verifying import require_sound
 from mha_grader._model.course import CONFIG_FILE, Course
 from mha_grader._model.master import Master

@@ -18,9 +18,9 @@ from traitlets.config import Config
 from mha_core import InputError
 from mha_core._interface.course import KEYS_FILE, installed_course, read_without_outputs
 from mha_grader._bundle.start_page import Listed, StartPage
-from mha_grader._files import MASTERS
+from mha_grader._files import MASTERS, Files
 from mha_grader._model.course import Course
-from mha_grader._model.master import Master
+from mha_grader._model.master import Master, built_in_master
 from mha_grader._release.gate import Gate
 from mha_grader._release.pipeline import mentions
 from mha_grader._release.plan import LESSON_NAME, PLAN_FILE, START_PAGE
@@ -28,7 +28,6 @@ from mha_grader._release.questions import PLAN_MARK
 from mha_grader._release.references import Omissions, in_words, lead_on_to, title_of
 from mha_grader._settings import Settings
 
-Files = dict[str, bytes]  # by their path in the students' folder
 # Data goes with its assignment even if the text only says "the file provided".
 _DATA = re.compile(
     r".*\.([ct]sv|dat|jsonl?|np[yz]|pth?|safetensors|parquet|h5|mat|pkl)(\.gz)?", re.IGNORECASE
@@ -143,7 +142,7 @@ def require_current_release(course: Course, assignment: str) -> None:
     path = course.notebook("release", assignment)
     if not (course.is_ours(assignment) and path.is_file()):
         return
-    master = Master(course.notebook("source", assignment), course.config)
+    master = Master.of(course, assignment)
     marks = {n.metadata.get(PLAN_MARK) for n in (master.released, read_without_outputs(path))}
     if len(marks) > 1:
         raise InputError(
@@ -177,7 +176,7 @@ def _with_files(notebooks: dict[str, NotebookNode], folder: Path) -> Files:
 
 def built_in_exercises() -> Files:
     """Return the release of each built-in assignment."""
-    return {path.name: as_bytes(Master(path).released) for path in MASTERS.values()}
+    return {f"{name}.ipynb": as_bytes(built_in_master(name).released) for name in MASTERS}
 
 
 @dataclass

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import nbformat
 
 from mha_core import InputError
-from mha_grader._bundle.handout import CourseFiles, Files, gate_of
+from mha_grader._bundle.handout import CourseFiles, gate_of
 from mha_grader._bundle.outdated import out_of_date
+from mha_grader._files import Files
 from mha_grader._grading.verifying import verify
 from mha_grader._model.course import Course
 from mha_grader._printing import printable

@@ -14,7 +14,7 @@ from mha_grader import _keys
 from mha_grader._files import MASTERS
 from mha_grader._handback.pages.markdown import prose_html
 from mha_grader._judging import hidden_test
-from mha_grader._model.master import Master, Role
+from mha_grader._model.master import Master, Role, built_in_master
 
 # It stands in for mha_grader, which a student does not have, in an instructor's hidden regions.
 _PACKAGE = """from mha_core.checks import *
@@ -33,7 +33,7 @@ def keys_file(masters: Iterable[Master] | None = None) -> bytes:
     `mha lab` calls this entry point.
     """
     answers: dict[str, Any] = {}
-    for master in map(Master, MASTERS.values()) if masters is None else masters:
+    for master in map(built_in_master, MASTERS) if masters is None else masters:
         answers |= _answers(master)
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(CONTENTS, json.dumps({"version": __version__, "answers": answers}))

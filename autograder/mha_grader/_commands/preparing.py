@@ -45,9 +45,8 @@ def init_command(folder: Path, plan: str | None, personal: bool, old: Path | Non
         made = f"from {old}, with no students and a new secret"
         notes = next_course(folder, Course.open(old))
     else:
-        made = (
-            f"with {', '.join(init_course(folder, personal, plan or 'full').planned_assignments())}"
-        )
+        course = init_course(folder, personal, plan or "full")
+        made = f"with {', '.join(course.planned_assignments())}"
         made += ", and personal numbers in selftest" if personal else ""
         notes = ["course.toml is its plan: the lessons, the questions and the due dates."]
     notes.append("release/ holds the notebooks for students; source/ holds the solutions.")

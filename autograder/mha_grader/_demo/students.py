@@ -12,9 +12,9 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode, v4
 
+from mha_grader._files import Files
 from mha_grader._model.master import Master, Role
 
-Files = dict[str, bytes]
 _COMMENT = re.compile(r"^ *#.*\n?|  # .*", re.MULTILINE)
 
 

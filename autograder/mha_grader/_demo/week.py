@@ -43,7 +43,7 @@ def play(folder: Path) -> None:
     print(f"Made a course in {folder}, with {len(students)} invented students.")
     for assignment, (hand_in, route) in _ROUTES.items():
         print(f"Collecting {assignment} from {route}, and grading it ...", flush=True)
-        master = Master(course.notebook("source", assignment), course.config)
+        master = Master.of(course, assignment)
         hand_in(course, master, students)
         course.coursedir.assignment_id = assignment
         Autograde(course.coursedir, config=course.config, log=QUIET).start()

@@ -17,6 +17,7 @@ from mha_grader._model.outcome import Outcome
 from mha_grader._sandbox.workspace import CellRun
 
 CellJson = dict[str, Any]
+_CODE_CELL: CellJson = {"cell_type": "code", "metadata": {}, "execution_count": None}
 
 # Formgrader passes HTML and links in Markdown on to the marker's browser. A zero-width space
 # after `<` or `]` leaves them as visible text, and leaves formulas alone.
@@ -64,12 +65,12 @@ def notebook_bytes(master: Master, cells: list[CellJson], outcome: Outcome) -> b
     return json.dumps(notebook, ensure_ascii=False).encode("utf-8", "replace")
 
 
-def banner(outcome: Outcome, basis: MarkedVersion, history: list[HistoryEntry]) -> list[CellJson]:
+def banner(outcome: Outcome, marked: MarkedVersion, history: list[HistoryEntry]) -> list[CellJson]:
     """Return the cells that tell the marker what to know first.
 
     They give no status, because marking changes it.
     """
-    questions = [question.text for part in basis.parts.values() for question in part.questions]
+    questions = [question.text for part in marked.parts.values() for question in part.questions]
     cells = []
     if notes := [note for note in (outcome.unreadable, *questions, *outcome.repairs) if note]:
         advice = "\n\nSettle this on the marking page, which `mha-grade mark` opens."
@@ -118,8 +119,7 @@ def _picture(name: str, picture: dict[str, str]) -> CellJson:
 
 def _cell_showing(title: str, output: dict[str, Any]) -> CellJson:
     """Return a code cell with this output, because no viewer reads such an output as HTML."""
-    blank: CellJson = {"cell_type": "code", "metadata": {}, "execution_count": None}
-    return blank | {"source": f"# {title}", "outputs": [output]}
+    return _CODE_CELL | {"source": f"# {title}", "outputs": [output]}
 
 
 def _inert(markdown: str) -> str:
@@ -132,5 +132,4 @@ def _markdown(source: str) -> CellJson:
 
 def _code(cell: WorkCell, runs: Mapping[WorkCell, CellRun]) -> CellJson:
     outputs = runs[cell].outputs if cell in runs else []
-    blank: CellJson = {"cell_type": "code", "metadata": {}, "execution_count": None}
-    return blank | {"source": cell.source, "outputs": outputs}
+    return _CODE_CELL | {"source": cell.source, "outputs": outputs}

@@ -31,12 +31,12 @@ from mha_grader._model.grade_writer import GradeWriter, added_parts
 from mha_grader._model.gradebook import auto_score, stored_scores
 from mha_grader._model.master import Master
 from mha_grader._model.outcome import (
-    EXCHANGE_SECRET_FILE,
     NOT_STARTED,
     TIMESTAMP_FILE,
     Outcome,
     Status,
     folder_digest,
+    own_files_digest,
 )
 from mha_grader._model.reasons import Kind, Reason
 from mha_grader._model.record import CollectionRecord
@@ -87,7 +87,7 @@ class Batch:
         self._course, self._assignment = course, assignment
         self._conversion = ConverterSettings(course, "autograde", assignment)
         self.selected = self._conversion.selected
-        self.master = Master(course.notebook("source", assignment), course.config)
+        self.master = Master.of(course, assignment)
         self.master.require_checks()
         self._limits = Limits.of(course.config)
         require_confinement(self._limits)  # before a hook runs, or anything is stored
@@ -251,9 +251,9 @@ class Batch:
         """
         notebook = self._notebook(student)
         timestamp = self._copy_timestamp(student, outcome)
-        files = folder_digest(self._folder(student), without=(TIMESTAMP_FILE, EXCHANGE_SECRET_FILE))
-        with writer.writing(student, timestamp, outcome, files) as (basis, history):
-            cells = [*banner(outcome, basis, history), *cells]
+        files = own_files_digest(self._folder(student))
+        with writer.writing(student, timestamp, outcome, files) as (marked, history):
+            cells = [*banner(outcome, marked, history), *cells]
             write_atomically(notebook, notebook_bytes(self.master, cells, outcome), self._mode)
 
     def _copy_timestamp(self, student: str, outcome: Outcome) -> datetime | None:

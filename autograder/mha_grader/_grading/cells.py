@@ -152,7 +152,7 @@ def with_restored_cells(master: Master, code: list[WorkCell]) -> list[WorkCell]:
                 code.insert(at, WorkCell(source, True, place))
         elif original.role is Role.TEST and answer in answers:
             near = [cell for cell in code if answers[answer] <= cell.place <= place]
-            if any(p.fills for p in near) and not any(p.checks(answer) for p in near):
+            if any(c.fills for c in near) and not any(c.checks(answer) for c in near):
                 code.insert(code.index(near[-1]) + 1, WorkCell(source, True, place))
     return code
 

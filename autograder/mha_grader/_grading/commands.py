@@ -17,7 +17,6 @@ from mha_grader._files import MASTERS
 from mha_grader._grading.batch import Batch, GradedRow
 from mha_grader._grading.copies import (
     MarkerChoices,
-    course_master,
     differences,
     read_copies,
     read_work,
@@ -27,7 +26,7 @@ from mha_grader._grading.running import NotebookRun
 from mha_grader._grading.work import Work
 from mha_grader._handback.gradescope import Results, not_graded, shown_results
 from mha_grader._model.course import CONFIG_FILE, Course
-from mha_grader._model.master import Master
+from mha_grader._model.master import Master, built_in_master
 from mha_grader._model.outcome import Outcome, Status
 from mha_grader._printing import listing, mark_command, printable
 from mha_grader._sandbox.interpreters import Interpreters
@@ -123,7 +122,7 @@ def choose(course: Course, assignment: str, student: str, file: str | None) -> N
             f"{student!r} has not submitted {assignment}. An id is a folder name in submitted/."
         )
     folder = course.folder("submitted", assignment, student)
-    master = Master(course.notebook("source", assignment), course.config)
+    master = Master.of(course, assignment)
     try:
         copies, _ = read_copies(folder, master, Limits.of(course.config))
     except Unreadable as reason:
@@ -169,14 +168,11 @@ def score(notebook: Path, unconfined: bool = False) -> tuple[Master, Outcome]:
     course = Course.open() if Path(CONFIG_FILE).is_file() else None
     ours = [name for name in course.assignments() if course.is_ours(name)] if course else []
     if course and ours:
-        masters = [Master(course.notebook("source", name), course.config) for name in ours]
-        limits, secret, private = (
-            Limits.of(course.config),
-            course_secret(course.root),
-            [course.root],
-        )
+        masters = [Master.of(course, name) for name in ours]
+        limits, secret = Limits.of(course.config), course_secret(course.root)
+        private = [course.root]
     else:
-        masters, limits, secret, private = list(map(course_master, MASTERS)), Limits(), _SEED, []
+        masters, limits, secret, private = list(map(built_in_master, MASTERS)), Limits(), _SEED, []
     limits.confine &= not unconfined
     cells = read_notebook(notebook, limits).cells
     master = max(masters, key=lambda m: Work(m, cells).resemblance)

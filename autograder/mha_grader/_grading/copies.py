@@ -6,7 +6,6 @@ marker chose.
 
 import json
 from difflib import unified_diff
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from textwrap import wrap
@@ -16,12 +15,12 @@ from mha_grader._files import MASTERS, write_atomically
 from mha_grader._grading.reading import Unreadable, plain_text, read_notebook
 from mha_grader._grading.work import Work
 from mha_grader._model.course import Course
-from mha_grader._model.master import Master
+from mha_grader._model.master import Master, built_in_master
 from mha_grader._model.outcome import (
     EXCHANGE_SECRET_FILE,
     PLACEHOLDER_FILE,
     TIMESTAMP_FILE,
-    folder_digest,
+    own_files_digest,
 )
 from mha_grader._model.reasons import Kind
 from mha_grader._printing import listing
@@ -99,7 +98,7 @@ def read_work(path: Path, master: Master, limits: Limits) -> Work:
     work.unread |= dict.fromkeys(notebook.unread, "")
     if work.resemblance < _SURELY:
         for other in MASTERS.keys() - {master.assignment}:
-            if Work(course_master(other), notebook.cells).resemblance >= _SURELY:
+            if Work(built_in_master(other), notebook.cells).resemblance >= _SURELY:
                 raise _OtherNotebook(f"is the wrong assignment: {other}, not {master.assignment}")
         if work.resemblance < _POSSIBLY:
             raise _OtherNotebook(f"is a notebook, but not the assignment {master.assignment}")
@@ -107,12 +106,6 @@ def read_work(path: Path, master: Master, limits: Limits) -> Work:
             Kind.WRONG_FILE, "Little of the assignment is in this notebook. Is it the right file?"
         )
     return work
-
-
-@cache
-def course_master(assignment: str) -> Master:
-    """Return the built-in master of this assignment."""
-    return Master(MASTERS[assignment])
 
 
 class _OtherNotebook(Unreadable):
@@ -175,7 +168,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _texts(work: Work) -> dict[str, str]:
-    own = (p.typed for p in work.cells if p.is_code and p not in work.definitions.values())
+    own = (c.typed for c in work.cells if c.is_code and c not in work.definitions.values())
     return work.answers | {_OWN_CELLS: "\n".join(own)}
 
 
@@ -198,10 +191,10 @@ class MarkerChoices:
 
     def of(self, folder: Path) -> str:
         """Return the name of the copy that was chosen in this submission, or "" if none was."""
-        return self._names.get(_digest(folder), "") if self._names else ""
+        return self._names.get(own_files_digest(folder), "") if self._names else ""
 
     def make(self, folder: Path, name: str) -> None:
-        self._store(_digest(folder), name)
+        self._store(own_files_digest(folder), name)
 
     def takes_own_numbers(self, student: str, folder: Path) -> bool:
         """Return whether this personal test is graded with its sender's id, whatever it gives."""
@@ -217,8 +210,4 @@ class MarkerChoices:
 
 def _numbers_key(student: str, folder: Path) -> str:
     """Return a key that names the student too, since a classmate may have sent the same files."""
-    return f"numbers for {student} in {_digest(folder)}"
-
-
-def _digest(folder: Path) -> str:
-    return folder_digest(folder, without=(TIMESTAMP_FILE, EXCHANGE_SECRET_FILE))
+    return f"numbers for {student} in {own_files_digest(folder)}"

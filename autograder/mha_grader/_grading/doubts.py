@@ -117,7 +117,7 @@ def _line_at(text: str, position: int) -> str:
 
 def withhold_unseen(outcome: Outcome, work: Work, added: Container[str]) -> None:
     """Leave to a person each of the `added` parts that the student's notebook does not have."""
-    present = {*work.answers, *work.definitions, *(p.fills.name for p in work.cells if p.fills)}
+    present = {*work.answers, *work.definitions, *(c.fills.name for c in work.cells if c.fills)}
     for part in work.master.parts:
         if part.id in added and part.answer not in present:
             outcome.results.pop(part.id, None)

@@ -115,7 +115,9 @@ def doubt(
         if is_blank or (receipt and _confirms(receipt, judgement)):
             # It was as wrong for the student, so only another definition could have helped.
             runs = {
-                p: run for p, run in runs.items() if p is not judgement.cell and _may_set(p, name)
+                cell: run
+                for cell, run in runs.items()
+                if cell is not judgement.cell and _may_set(cell, name)
             }
         reasons.append(_blocked(name, judgement, runs))
         if not any(reasons) and not (receipt and _confirms(receipt, judgement)):
@@ -154,9 +156,8 @@ def _checked_again(name: str, judgement: Judgement, judgements: list[Judgement])
     checks = [other for other in judgements if other.checked]
     if len(checks) < 2 or checks[-1].result.credit >= judgement.result.credit:
         return ""
-    if checks[-1].definition == judgement.definition or judgements.index(
-        checks[-1]
-    ) < judgements.index(judgement):
+    is_earlier = judgements.index(checks[-1]) < judgements.index(judgement)
+    if is_earlier or checks[-1].definition == judgement.definition:
         return ""
     return f"{name} was scored as it stood before its last check, which says: {_gist(checks[-1])}."
 

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from mha_core import InputError
 from mha_grader._files import MASTERS
-from mha_grader._grading.copies import course_master
 from mha_grader._grading.reading import SubmittedCell
 from mha_grader._grading.running import NotebookRun
 from mha_grader._grading.work import Work
 from mha_grader._model.course import Course
-from mha_grader._model.master import Master, Role
+from mha_grader._model.master import Master, Role, built_in_master
 from mha_grader._model.outcome import Outcome
 from mha_grader._printing import printable
 from mha_grader._release.questions import PLAN_MARK
@@ -22,7 +21,7 @@ from mha_grader._secret import course_secret
 def verify(course: Course, assignment: str) -> tuple[Master, list[str]]:
     """Return the master, and a paragraph for each of its faults."""
     course.require_ours(assignment, f"`nbgrader validate source/{assignment}/*.ipynb`")
-    master = Master(course.notebook("source", assignment), course.config, record=True)
+    master = Master.of(course, assignment, record=True)
     master.require_checks()
     limits = Limits.of(course.config)
     limits.confine &= not confinement_obstacle()  # only the course's own code runs
@@ -60,8 +59,8 @@ def require_sound(
     grading.
     """
     course.require_ours(assignment, f"`nbgrader autograde {assignment}`")
-    master = Master(course.notebook("source", assignment), course.config)
-    is_built_in = assignment in MASTERS and master.digest == course_master(assignment).digest
+    master = Master.of(course, assignment)
+    is_built_in = assignment in MASTERS and master.digest == built_in_master(assignment).digest
     if faults := [*([] if is_built_in else verify(course, assignment)[1]), *in_text]:
         raise InputError(
             "\n\n".join([f"The master of {assignment} fails `mha-grade verify`.", *faults])

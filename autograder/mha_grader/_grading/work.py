@@ -69,9 +69,8 @@ class Work:
             for m in supplied_code
             if m.original
         ):
-            self.unread[
-                "its first cell sets other sizes than the master's, as another release would"
-            ] = ""
+            other = "its first cell sets other sizes than the master's, as another release would"
+            self.unread[other] = ""
 
         # Keep each answer's last receipt, unless the cell that defined it has changed since.
         saved = sorted((r for cell in submitted for r in cell.receipts), key=lambda r: r.order)

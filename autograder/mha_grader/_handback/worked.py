@@ -24,7 +24,7 @@ _MARK = "mha_key"  # in the metadata of a notebook that may be written over
 def write_worked(course: Course, assignment: str, student: str, path: Path) -> str:
     """Write the worked notebook, and return a summary for the instructor."""
     course.require_ours(assignment, f"`nbgrader generate_solution {assignment}`")
-    master = Master(course.notebook("source", assignment), course.config, record=True)
+    master = Master.of(course, assignment, record=True)
     if master.session.course and not plain_id(student):
         raise InputError(f"Each student has their own numbers in {assignment}. Add --student ID.")
     _require_free(course, path)

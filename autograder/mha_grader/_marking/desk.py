@@ -65,10 +65,8 @@ class ClassSnapshot:
             take_turn(gradebook, assignment)
             prepare(gradebook)
             gradebook.db.commit()
-            known, held = (
-                marked_versions(course, gradebook, assignment),
-                holds(course, gradebook, assignment),
-            )
+            known = marked_versions(course, gradebook, assignment)
+            held = holds(course, gradebook, assignment)
             self.graded_cells, self.commented_cells = cell_ids(gradebook, assignment)
         self.submissions: dict[str, Submission] = {}
         for standing in (s for s in self.everyone if s.status is not Status.EXCUSED):

@@ -182,10 +182,8 @@ def apply_rubric(
     removed = {item.id for item in snapshot.rubric(gradebook, part).items}
     removed -= {item.id for item in rubric.items}
     rubric.save(gradebook, assignment, part.id)
-    known, history = (
-        marked_versions(snapshot.course, gradebook, assignment),
-        histories(gradebook, assignment),
-    )
+    known = marked_versions(snapshot.course, gradebook, assignment)
+    history = histories(gradebook, assignment)
     grades, comments = (rows_by_student(gradebook, assignment, t) for t in (Grade, Comment))
     for student, notebook in submitted_notebooks(gradebook, assignment).items():
         marked, grade = known[student].parts.get(part.id), grades[student].get(part.id)

@@ -104,10 +104,8 @@ class GradeWriter:
         for name, comment in comments.items():
             comment.auto_comment = "No response." if name in outcome.blank else None
 
-        old, new = (
-            self.marked_versions.get(student, MarkedVersion()),
-            MarkedVersion(outcome.digests, files),
-        )
+        old = self.marked_versions.get(student, MarkedVersion())
+        new = MarkedVersion(outcome.digests, files)
         history = history_of(self._gradebook, notebook.id)
         grades = self._rows(Grade, notebook, self._graded)
         for entry in self._update(grades, comments, outcome, old, new, history):

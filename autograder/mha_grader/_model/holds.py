@@ -29,15 +29,14 @@ def holds(course: Course, gradebook: Gradebook, assignment: str) -> dict[str, li
     """Return the reasons why each student's grade cannot be final yet, by student."""
     record = CollectionRecord.read(course, assignment)
     deadlines = Deadlines(course, gradebook, assignment, record)
+    found = [*_left_open(record), *_untimed(course, assignment, record, deadlines)]
+    if deadlines.due and deadlines.policy.penalises:
+        found += _unknown_zone(course, assignment, record, deadlines)
+        found += _backdated(course, assignment, record, deadlines)
+        found += _earlier_in_exchange(course, assignment, deadlines)
+    found += _another_attempt_counts(course, assignment, record, deadlines)
     reasons = defaultdict(list)
-    for student, reason in (
-        *_left_open(record),
-        *_untimed(course, assignment, record, deadlines),
-        *_unknown_zone(course, assignment, record, deadlines),
-        *_backdated(course, assignment, record, deadlines),
-        *_another_attempt_counts(course, assignment, record, deadlines),
-        *_earlier_in_exchange(course, assignment, deadlines),
-    ):
+    for student, reason in found:
         reasons[student].append(reason)
     return dict(reasons)
 
@@ -109,8 +108,6 @@ def _unknown_zone(
     course: Course, assignment: str, record: CollectionRecord, deadlines: Deadlines
 ) -> Reasons:
     """Yield a reason wherever a time has no zone, and the penalty depends on the zone."""
-    if not (deadlines.due and deadlines.policy.penalises):
-        return
     for student in course.students_in("submitted", assignment):
         folder = course.folder("submitted", assignment, student)
         if (clock := clock_in(folder)) and deadlines.depends_on_zone(student, "", clock):
@@ -152,8 +149,6 @@ def _backdated(
     course: Course, assignment: str, record: CollectionRecord, deadlines: Deadlines
 ) -> Reasons:
     """Yield a reason wherever work reached the exchange later than it says, and would cost more."""
-    if not (deadlines.due and deadlines.policy.penalises):
-        return
     for student, stated, arrived in later_arrivals(course, assignment, record):
         if deadlines.cost(student, arrived) != (deadlines.cost(student, stated) if stated else 0):
             claim = f"is dated {stated:%Y-%m-%d %H:%M:%S} UTC" if stated else "has no date"
@@ -205,8 +200,6 @@ def _earlier_in_exchange(course: Course, assignment: str, deadlines: Deadlines) 
 
     `nbgrader collect` takes the latest attempt, whatever its penalty.
     """
-    if not (deadlines.due and deadlines.policy.penalises):
-        return
     inbound = inbound_folder(course)
     for student, attempts in sent_to(inbound, assignment).items():
         folder = course.folder("submitted", assignment, student)

@@ -5,7 +5,9 @@ import json
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
 from pathlib import Path
+from typing import Self
 
 import nbformat
 from nbformat import NotebookNode
@@ -13,8 +15,11 @@ from nbgrader import utils
 from traitlets.config import Config
 
 from mha_core import InputError
+from mha_grader._files import MASTERS
 from mha_grader._judging import calls_grade
+from mha_grader._model.course import Course
 from mha_grader._release.pipeline import release
+from mha_grader._release.questions import carries_points, grade_id
 from mha_grader._release.sizes import misstated_sizes
 
 _FOR_THE_MARKER = re.compile(r"BEGIN (SOLUTION|MARK SCHEME)[^\n]*(.*?)[^\n]*END \1", re.DOTALL)
@@ -41,6 +46,10 @@ class MasterCell:
     name: str  # the grade_id, or "" if it has none
     source: str  # with solutions and hidden tests
     released: NotebookNode  # as students receive it
+
+    @property
+    def is_prose(self) -> bool:
+        return self.role is Role.TEXT and self.released.cell_type == "markdown"
 
     @property
     def rubric(self) -> str:
@@ -95,16 +104,21 @@ class Master:
         self.released, self.session = made.notebook, made.session
         self.plan, self.left_out = made.plan, made.left_out
         self.cells = [
-            MasterCell(_role(released), _grade_id(released), source, released)
+            MasterCell(_role(released), grade_id(released), source, released)
             for source, released in zip(made.sources, self.released.cells, strict=True)
         ]
-        self.parts = [_part(cell) for cell in self.released.cells if _carries_points(cell)]
+        self.parts = [_part(cell) for cell in self.released.cells if carries_points(cell)]
         self.points = sum(part.points for part in self.parts)
         self.automatic_points = sum(part.points for part in self.parts if not part.written)
         # Running or re-saving the master changes its outputs, but no grade.
-        sources = [(_grade_id(cell), cell.source) for cell in notebook.cells]
+        sources = [(grade_id(cell), cell.source) for cell in notebook.cells]
         graded = sources, list(map(vars, self.parts))
         self.digest = hashlib.sha256(json.dumps(graded).encode()).hexdigest()
+
+    @classmethod
+    def of(cls, course: Course, assignment: str, *, record: bool = False) -> Self:
+        """Read the master of one of the course's assignments."""
+        return cls(course.notebook("source", assignment), course.config, record=record)
 
     def misstated_sizes(self) -> dict[str, str]:
         """Return how a prompt and its key disagree on a number, for each answer where they do."""
@@ -125,12 +139,10 @@ class Master:
         return {cell.name: cell for cell in self.cells if cell.name and cell.role in roles}
 
 
-def _grade_id(cell: NotebookNode) -> str:
-    return str(cell.metadata.get("nbgrader", {}).get("grade_id", ""))
-
-
-def _carries_points(cell: NotebookNode) -> bool:
-    return bool(utils.is_grade(cell) or utils.is_task(cell))
+@cache
+def built_in_master(assignment: str) -> Master:
+    """Return the master as it comes with the grader. Callers share it, so none may change it."""
+    return Master(MASTERS[assignment])
 
 
 def _role(cell: NotebookNode) -> Role:
@@ -144,7 +156,7 @@ def _role(cell: NotebookNode) -> Role:
 
 
 def _part(cell: NotebookNode) -> Part:
-    name, labels = _grade_id(cell), cell.metadata.get("mha", {})
+    name, labels = grade_id(cell), cell.metadata.get("mha", {})
     written = _role(cell) is not Role.TEST
     answer = name if written else name.removeprefix("test_")
     title, question = labels.get("title", answer), labels.get("question", answer)

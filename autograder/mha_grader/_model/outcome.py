@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from mha_core._interface.checks import STUDENT_ID, Mistake, Result, Verdict
+from mha_grader._files import Files
 from mha_grader._model.reasons import Reason, stored_reasons
 
 FORMAT = 3
@@ -17,7 +18,6 @@ EXCHANGE_SECRET_FILE = "submission_secret.txt"
 # nbgrader passes over a folder with no .ipynb file before any plugin can look into it.
 PLACEHOLDER_FILE = "placeholder-for-nbgrader.ipynb"
 NOT_STARTED = "Not started: the notebook holds no answer."
-Files = dict[str, bytes]
 
 
 class Status(StrEnum):
@@ -101,6 +101,11 @@ def folder_digest(folder: Path, pattern: str = "*", without: Container[str] = ()
             except OSError:
                 digest.update(b"cannot be opened")
     return digest.hexdigest()
+
+
+def own_files_digest(folder: Path) -> str:
+    """Return a digest of a submission that does not depend on when it was handed in."""
+    return folder_digest(folder, without=(TIMESTAMP_FILE, EXCHANGE_SECRET_FILE))
 
 
 def files_in(folder: Path) -> Files:

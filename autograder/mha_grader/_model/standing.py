@@ -88,7 +88,7 @@ def standings(course: Course, assignment: str) -> tuple[Master, list[Standing]]:
     The standings are in order of id. Nothing is written.
     """
     course.require_ours(assignment, f"Formgrader, or `nbgrader export --assignment {assignment}`")
-    master = Master(course.notebook("source", assignment), course.config)
+    master = Master.of(course, assignment)
     return master, list(each_standing(course, master))
 
 

@@ -65,7 +65,7 @@ class ReleaseExporter(NotebookExporter):
             elif not self._gate.is_master(path):
                 self._gate.require_clean({str(path): as_bytes(read_without_outputs(path))})
         if course.is_ours(name) and not master:  # --notebook chose another one
-            master = Master(course.notebook("source", name), course.config)
+            master = Master.of(course, name)
         return attachments(course, name, master, self._gate).kept
 
     def _sound_master(self, path: Path) -> Master:

@@ -32,14 +32,9 @@ class ReleaseThroughGate(default.ExchangeReleaseAssignment):  # type: ignore[mis
 
     def start(self) -> Any:
         require_clean_release(self)
-        return _replaced(self, "release_assignment", default.ExchangeReleaseAssignment)(
-            coursedir=self.coursedir,
-            authenticator=self.authenticator,
-            parent=self.parent,
-            config=self.config,
-            log=self.log,
-            force=self.force,
-        ).start()
+        options = {"config": self.config, "force": self.force}
+        stock = default.ExchangeReleaseAssignment
+        return _replaced(self, "release_assignment", stock, **options).start()
 
 
 def require_clean_release(plugin: Any) -> None:
@@ -73,12 +68,7 @@ class CollectWithArrivals(ExchangeCollect):  # type: ignore[misc]
     ).tag(config=True)
 
     def start(self) -> Any:
-        collector = _replaced(self, "collect", default.ExchangeCollect)(
-            coursedir=self.coursedir,
-            authenticator=self.authenticator,
-            parent=self.parent,
-            log=self.log,
-        )
+        collector = _replaced(self, "collect", default.ExchangeCollect)
         collector.update = self.update  # Formgrader sets it on the plugin, not in the settings
         collected = collector.start()
         record_arrivals(self)
@@ -114,16 +104,17 @@ class ReleaseCurrentFeedback(ExchangeReleaseFeedback):  # type: ignore[misc]
             course = course_of(self, self.coursedir)
             if course.is_ours(assignment):
                 prepare_release(course, assignment, self.log.warning)
-        return _replaced(self, "release_feedback", default.ExchangeReleaseFeedback)(
-            coursedir=self.coursedir,
-            authenticator=self.authenticator,
-            parent=self.parent,
-            log=self.log,
-        ).start()
+        return _replaced(self, "release_feedback", default.ExchangeReleaseFeedback).start()
 
 
-def _replaced(plugin: Any, step: str, stock: type) -> Any:
-    """Return the class that would do this step without our plugin, such as ngshare's."""
+def _replaced(plugin: Any, step: str, stock: type, **options: Any) -> Any:
+    """Return the plugin that would do this step without ours, such as ngshare's."""
     named = plugin.exchange_class or shared_config().ExchangeFactory.get(step)
     found = import_item(named) if isinstance(named, str) else named
-    return stock if found in (None, type(plugin)) else found
+    return (stock if found in (None, type(plugin)) else found)(
+        coursedir=plugin.coursedir,
+        authenticator=plugin.authenticator,
+        parent=plugin.parent,
+        log=plugin.log,
+        **options,
+    )

@@ -9,7 +9,7 @@ from nbgrader.plugins import ExportPlugin
 
 from mha_core import InputError
 from mha_grader._handback.export.exporting import write_table
-from mha_grader._handback.export.tables import Cell, Grades, final_grade, points_so_far
+from mha_grader._handback.export.grades import Cell, Grades, final_grade, points_so_far
 from mha_grader._model.course import Course
 from mha_grader._model.outcome import Status
 

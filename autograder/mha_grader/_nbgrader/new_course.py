@@ -16,6 +16,7 @@ from sqlalchemy import make_url
 from traitlets.config import Config
 
 from mha_core import InputError
+from mha_grader._bundle.handout import as_bytes
 from mha_grader._bundle.outdated import out_of_date
 from mha_grader._files import ASSIGNMENTS, MASTERS, write_atomically
 from mha_grader._model.configuration import gradebook_url, load_config, shared_config
@@ -52,7 +53,7 @@ def init_course(folder: Path, personal: bool = False, plan: str = "full") -> Cou
         content = MASTERS[assignment].read_bytes()
         if personal and assignment == "selftest":
             notebook = personal_master(nbformat.reads(content.decode(), as_version=4), secret)
-            content = f"{nbformat.writes(notebook)}\n".encode()
+            content = as_bytes(notebook)
         _install(Course.open(folder), assignment, content, f"delete {folder}, and run this again")
     return Course.open(folder)
 

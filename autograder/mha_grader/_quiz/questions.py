@@ -10,15 +10,13 @@ so small a model. No head's width is a multiple of 8, as it is in real models an
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import combinations
 from math import isqrt
 from typing import Any
 
 from mha_core._interface.checks import Dice
-from mha_grader._files import MASTERS
 from mha_grader._keys import a_parameters, b_temperature, c_rank, d_stream, e_llama
-from mha_grader._model.master import Master, Role
+from mha_grader._model.master import Role, built_in_master
 
 _APART = 0.03  # the least relative gap between two rounded values that a marker must tell apart
 _WIDTHS = [width for width in range(21, 60) if width % 8]
@@ -131,9 +129,8 @@ def _only(key: Any) -> Any:
     return part
 
 
-@cache
 def _rubric(answer: str) -> str:
-    return Master(MASTERS["selftest"]).named(Role.WRITTEN)[answer].rubric
+    return built_in_master("selftest").named(Role.WRITTEN)[answer].rubric
 
 
 def _parameters(dice: Dice) -> Iterator[QuizQuestion]:

@@ -85,7 +85,7 @@ def _leave_out(notebook: NotebookNode, assignment: str, plan: Plan) -> LeftOut:
     parts = _chosen_parts(notebook, assignment, plan)
     gone, labels = set[int](), []
     for label, step in steps.items():
-        if set(filter(lambda place: _carries_points(cells[place]), step)) <= set(parts):
+        if set(filter(lambda place: carries_points(cells[place]), step)) <= set(parts):
             gone |= {place for place in step if not _is_supplied_code(cells[place])}
             labels.append(label)
     for place in parts:
@@ -117,7 +117,7 @@ def _leave_out(notebook: NotebookNode, assignment: str, plan: Plan) -> LeftOut:
 def _chosen_parts(notebook: NotebookNode, assignment: str, plan: Plan) -> list[int]:
     """Return the places of the parts that the plan leaves out, unless what remains needs them."""
     cells, keys = notebook.cells, ("assignments", assignment, "leave_out")
-    parts = [place for place, cell in enumerate(cells) if _carries_points(cell)]
+    parts = [place for place, cell in enumerate(cells) if carries_points(cell)]
     named: dict[str, list[int]] = {}
     for place in parts:
         named.setdefault(_question(cells[place]), []).append(place)
@@ -136,7 +136,7 @@ def _chosen_parts(notebook: NotebookNode, assignment: str, plan: Plan) -> list[i
     for kept in (place for place in parts if place not in chosen):
         answer = _answer(cells[kept])
         for lost in (cells[place] for place in chosen if place < kept):
-            solution = (cell for cell in cells if _grade_id(cell) == answer)
+            solution = (cell for cell in cells if grade_id(cell) == answer)
             calls = any(_calls(cell, _answer(lost)) for cell in solution)
             if calls or _question(lost) == _question(cells[kept]):
                 raise plan.mistake(
@@ -151,7 +151,7 @@ def _cells_of_part(cells: list[NotebookNode], part: int) -> set[int]:
     """Return the places of a part's test, answer and prompt, and of its personal numbers."""
     answer = _answer(cells[part])
     names = answer, f"prompt_{answer}", f"numbers_{answer}"
-    own = {part, *(place for place, cell in enumerate(cells) if _grade_id(cell) in names)}
+    own = {part, *(place for place, cell in enumerate(cells) if grade_id(cell) in names)}
     first = cells[min(own)]
     if is_solution(first) and min(own) and _is_prose(cells[min(own) - 1]):
         own.add(min(own) - 1)  # an instructor's prompt, which needs no id
@@ -218,7 +218,7 @@ def _stated_points(notebook: NotebookNode) -> Iterator[StatedPoints]:
         StatedPoints(place, span, float(number[1]), covers)
         for place, heading, covers in _sections(notebook)
         if (number := _IN_HEADING.search(heading.string, *heading.span()))
-        if (span := number.span(1)) and any(_carries_points(notebook.cells[p]) for p in covers)
+        if (span := number.span(1)) and any(carries_points(notebook.cells[p]) for p in covers)
     ]
     if opening := _opening(notebook):
         place, steps = notebook.cells.index(opening), _steps(notebook)
@@ -244,7 +244,7 @@ def _steps(notebook: NotebookNode) -> dict[str, range]:
     return {
         _label(heading["title"]): covers
         for _, heading, covers in _sections(notebook)
-        if heading["level"] == "##" and any(_carries_points(notebook.cells[p]) for p in covers)
+        if heading["level"] == "##" and any(carries_points(notebook.cells[p]) for p in covers)
     }
 
 
@@ -255,7 +255,7 @@ def _label(heading: str) -> str:
 
 
 def _points(notebook: NotebookNode, places: range | list[int]) -> float:
-    parts = filter(_carries_points, (notebook.cells[place] for place in places))
+    parts = filter(carries_points, (notebook.cells[place] for place in places))
     return round(sum(float(cell.metadata.nbgrader.points) for cell in parts), 6)
 
 
@@ -263,12 +263,12 @@ def _sources(notebook: NotebookNode) -> set[str]:
     return {cell.source for cell in notebook.cells}
 
 
-def _grade_id(cell: NotebookNode) -> str:
+def grade_id(cell: NotebookNode) -> str:
     return str(cell.metadata.get("nbgrader", {}).get("grade_id", ""))
 
 
 def _answer(part: NotebookNode) -> str:
-    return _grade_id(part).removeprefix("test_")
+    return grade_id(part).removeprefix("test_")
 
 
 def _question(part: NotebookNode) -> str:
@@ -280,12 +280,12 @@ def _calls(cell: NotebookNode, name: str) -> bool:
     return cell.cell_type == "code" and bool(re.search(call, cell.source))
 
 
-def _carries_points(cell: NotebookNode) -> bool:
+def carries_points(cell: NotebookNode) -> bool:
     return bool(is_grade(cell) or is_task(cell))
 
 
 def _is_prose(cell: NotebookNode) -> bool:
-    return cell.cell_type == "markdown" and not (is_solution(cell) or _carries_points(cell))
+    return cell.cell_type == "markdown" and not (is_solution(cell) or carries_points(cell))
 
 
 def _is_plain_prose(cell: NotebookNode) -> bool:
@@ -295,5 +295,5 @@ def _is_plain_prose(cell: NotebookNode) -> bool:
 def _is_supplied_code(cell: NotebookNode) -> bool:
     """Return whether later steps may need this code, which grading runs and no student writes."""
     is_shown_only = "skip-execution" in cell.metadata.get("tags", ())
-    is_own = is_solution(cell) or is_grade(cell) or _grade_id(cell).startswith("numbers_")
+    is_own = is_solution(cell) or is_grade(cell) or grade_id(cell).startswith("numbers_")
     return cell.cell_type == "code" and not (is_shown_only or is_own)

@@ -182,9 +182,8 @@ def dead_links(
 
 
 def _has_anchor(notebook: NotebookNode, anchor: str) -> bool:
-    def letters(
-        text: str,
-    ) -> str:  # Jupyter, Colab and the pages each spell an anchor their own way
+    # Jupyter, Colab and the pages each spell an anchor their own way.
+    def letters(text: str) -> str:
         return re.sub(r"[\W_]", "", text).casefold()
 
     if any(letters(heading["title"]) == letters(anchor) for _, heading in headings(notebook)):

@@ -22,8 +22,6 @@ class BrokenChannel(Exception):
 class TooLarge(BrokenChannel):
     """The other process sent more than the output limit allows."""
 
-    pass
-
 
 class Channel:
     def __init__(self, reader: IO[bytes], writer: IO[bytes]) -> None:

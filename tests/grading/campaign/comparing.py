@@ -6,8 +6,9 @@ from collections import Counter
 from pathlib import Path
 
 from mha_grader._demo.students import invented_class
-from mha_grader._grading.copies import choose_work, course_master
+from mha_grader._grading.copies import choose_work
 from mha_grader._grading.running import NotebookRun
+from mha_grader._model.master import built_in_master
 from mha_grader._sandbox.launcher import Launcher
 from mha_grader._sandbox.limits import Limits
 from tests.grading.campaign.notebooks import ASSIGNMENTS, WRONG, Draft, drawn
@@ -66,7 +67,7 @@ def compare(drafts, report=lambda line: None):
 
 
 def _grade(folder, draft, launcher):
-    master = copy.copy(course_master(draft.assignment))
+    master = copy.copy(built_in_master(draft.assignment))
     master.parts = [part for part in master.parts if part.answer in draft.judged]
     work = choose_work(folder, master, launcher.limits)
     return NotebookRun(work, launcher, SECRET).outcome()

@@ -11,15 +11,15 @@ from pathlib import Path
 from mha_core import InputError
 from mha_grader._files import write_atomically
 from mha_grader._handback.export import tables
-from mha_grader._handback.export.summing import summed
-from mha_grader._handback.export.tables import (
+from mha_grader._handback.export.grades import (
     Cell,
+    ExportTable,
     Grades,
-    choose_column,
     final_grade,
     points,
     points_so_far,
 )
+from mha_grader._handback.export.summing import summed
 from mha_grader._model.course import Course
 from mha_grader._model.holds import penalises_lateness
 from mha_grader._model.outcome import Status, files_in, same_work
@@ -28,8 +28,7 @@ from mha_grader._model.standing import Standing
 from mha_grader._printing import listing, printable
 
 Rows = Sequence[Sequence[Cell]]
-_FORMATS = {
-    "csv": tables.plain,
+_LMS_TABLES = {
     "canvas": tables.canvas,
     "moodle": tables.moodle,
     "blackboard": tables.blackboard,
@@ -63,7 +62,7 @@ def export(
     path = output or course.root / f"{'+'.join(sorted(names))}-{kind}.csv"
     _require_fitting(names, file_format, path, column, worksheet)
     if len(names) == 1 and file_format not in ("csv", "moodle"):
-        choose_column(course, names[0], file_format, column)
+        tables.choose_column(course, names[0], file_format, column)
     each = [Grades.of(course, name) for name in names]
     if not any(grades.standings for grades in each):
         raise InputError(
@@ -72,7 +71,7 @@ def export(
     if missing_as_zero:
         _count_missing_as_zero(course, each)
     grades = summed(course, each, file_format, column, worksheet) if each[1:] else each[0]
-    table = _FORMATS[file_format](grades)
+    table = grades.table() if file_format == "csv" else _LMS_TABLES[file_format](grades)
     with course.sharing():
         write_table(path, table.rows, quote_all=table.quote_all)
     lines, notes = [f"Wrote {path}.", *_counts(grades, table)], table.notes
@@ -134,7 +133,7 @@ def _sent_only_another(course: Course, grades: Grades, s: Standing, each: list[G
     )
 
 
-def _counts(grades: Grades, table: tables.ExportTable) -> Iterator[str]:
+def _counts(grades: Grades, table: ExportTable) -> Iterator[str]:
     """Yield how many students have a grade, and then who has none and why."""
     left_out = set(table.left_out)
     written = [standing for standing in grades.standings if standing.id not in left_out]

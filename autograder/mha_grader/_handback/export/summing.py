@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from mha_core import InputError
-from mha_grader._handback.export.tables import (
+from mha_grader._handback.export.grades import (
     WHO,
     ExportTable,
     Grades,
     final_grade,
-    find_column,
     points_so_far,
 )
+from mha_grader._handback.export.tables import find_column
 from mha_grader._model.course import Course
 from mha_grader._model.outcome import Status
 from mha_grader._model.record import CollectionRecord, GradebookColumns, Identity, same_column

@@ -13,7 +13,7 @@ import nbformat
 from nbformat import v4
 
 from mha_core._interface.checks import line_html, message_html
-from mha_grader._handback.feedback.page import LONGEST_ANSWER
+from mha_grader._handback.feedback.page import shown_answer
 from mha_grader._handback.pages.display import (
     Mark,
     counted,
@@ -25,7 +25,7 @@ from mha_grader._handback.pages.display import (
 )
 from mha_grader._handback.pages.markdown import CommentRenderer
 from mha_grader._handback.pages.mistakes import shared_mistakes
-from mha_grader._model.master import Master, MasterCell, Role
+from mha_grader._model.master import Master
 from mha_grader._model.outcome import Status
 from mha_grader._model.standing import PartScore, Standing
 from mha_grader._release.plan import lesson_of
@@ -43,11 +43,11 @@ class FeedbackNotebooks:
         self._assignment = master.assignment
         # With no kernel named, JupyterLab would ask for one.
         self._metadata = {k: v for k, v in master.released.metadata.items() if k == "kernelspec"}
-        runs = [list(cells) for _, cells in groupby(master.cells, _is_prose)]
+        runs = [list(cells) for _, cells in groupby(master.cells, lambda cell: cell.is_prose)]
         self._prompts = {
             after[0].name: [cell.released.source for cell in before]
             for before, after in pairwise(runs)
-            if _is_prose(before[0])
+            if before[0].is_prose
         }
 
     def render(self, standing: Standing, late_mark: str = "") -> bytes:
@@ -159,19 +159,13 @@ def _points(score: PartScore) -> str:
     return f"{'–' if score.score is None else number(score.score)} / {number(score.part.points)}"
 
 
-def _is_prose(cell: MasterCell) -> bool:
-    return cell.role is Role.TEXT and cell.released.cell_type == "markdown"
-
-
 def _unheaded(prompt: str) -> str:
     """Turn a question's headings into bold text, to keep them out of the notebook's outline."""
     return re.sub(r"(?m)\A#+ (.*)|^##+ (.*)", r"**\1\2**", prompt)
 
 
 def _answer(score: PartScore) -> str:
-    text = score.answer.strip("\n")
-    if len(text) > LONGEST_ANSWER:
-        text = f"{text[:LONGEST_ANSWER]}\n[Only the start of this long answer is shown.]"
+    text = shown_answer(score)
     # JupyterLab looks for formulas before code blocks, so these signs would mislead it.
     if score.part.written or re.search(r"[`$@]{2}|[$~\r]|\\(begin|\\)", text):
         return _inert(f'<pre style="white-space:pre-wrap;margin:0 2em 1em">{escape(text)}</pre>')

@@ -18,7 +18,7 @@ from mha_grader._model.master import Master
 from mha_grader._model.outcome import Status
 from mha_grader._model.standing import PartScore, Standing
 
-LONGEST_ANSWER = 20_000  # characters
+_LONGEST_ANSWER = 20_000  # characters
 _LEXER, _FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)
 
 
@@ -47,11 +47,18 @@ class FeedbackPages:
         )
 
 
-def _answer(score: PartScore) -> str:
+def shown_answer(score: PartScore) -> str:
+    """Return the student's answer, or the start of a very long one."""
     text = score.answer.strip("\n")
-    if len(text) > LONGEST_ANSWER:
-        return f"{text[:LONGEST_ANSWER]}\n[Only the start of this long answer is shown.]"
-    return text if score.part.written else _highlighted(text)
+    if len(text) <= _LONGEST_ANSWER:
+        return text
+    return f"{text[:_LONGEST_ANSWER]}\n[Only the start of this long answer is shown.]"
+
+
+def _answer(score: PartScore) -> str:
+    text = shown_answer(score)
+    # A cut answer ends in a note, which is not code.
+    return text if score.part.written or len(text) > _LONGEST_ANSWER else _highlighted(text)
 
 
 @lru_cache(maxsize=1024)  # a class gives many equal answers

@@ -26,7 +26,7 @@ from mha_grader._model.record import (
 )
 from mha_grader._model.standing import PartScore, Standing
 from mha_grader._printing import listing, printable
-from mha_grader._zips import signature_of, zipped
+from mha_grader._zips import require_free, zipped
 
 _NEXT = {
     "canvas": "Upload it with Re-Upload Submissions, on the assignment's page. Each upload adds a "
@@ -72,12 +72,7 @@ class Recipients:
 def zip_path(course: Course, assignment: str, lms: str, output: Path | None) -> Path:
     """Return where to write the zip. Only an earlier zip of feedback may be replaced."""
     path = output or course.root / f"{assignment}-{lms}-feedback.zip"
-    if path.suffix.lower() != ".zip":
-        raise InputError(f"{lms.title()} takes feedback as a .zip file, so name one, not {path}.")
-    if path.exists() and signature_of(path) != FEEDBACK_ZIP:
-        raise InputError(
-            f"{path} exists and is not a zip of feedback, so it was left alone. Name another file."
-        )
+    require_free(path, FEEDBACK_ZIP, "feedback upload")
     return path
 
 
@@ -88,7 +83,7 @@ def write_zip(course: Course, assignment: str, pages: list[Standing], lms: str, 
     if not recipients.reached:
         nobody = f"{lms.title()} could deliver nobody's feedback, so no zip was written."
         raise InputError(printable("\n".join([nobody, *_left_out(recipients)])))
-    content = _writer(Master(course.notebook("source", assignment), course.config), record, lms)
+    content = _writer(Master.of(course, assignment), record, lms)
     files = {recipient.entry: content(recipient) for recipient in recipients.reached}
     with course.sharing():
         write_atomically(path, zipped(files, FEEDBACK_ZIP))

@@ -10,7 +10,7 @@ from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
 
 from mha_core._interface.markdown import Renderer
-from mha_grader._model.master import Master, Role
+from mha_grader._model.master import Master
 
 
 def released_prompts(master: Master) -> dict[str, Markup]:
@@ -18,10 +18,9 @@ def released_prompts(master: Master) -> dict[str, Markup]:
     graded = {name for part in master.parts for name in (part.answer, part.id)}
     prompts, text, running = {}, "", False
     for cell in master.cells:
-        is_text = cell.role is Role.TEXT and cell.released.cell_type == "markdown"
-        if is_text:
+        if cell.is_prose:
             text = f"{text}\n\n{cell.released.source}" if running else cell.released.source
-        running = is_text
+        running = cell.is_prose
         if cell.name in graded:
             prompts[cell.name], text = prose_html(text), ""
     return prompts

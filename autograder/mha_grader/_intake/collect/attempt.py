@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import PurePosixPath
 from zipfile import ZipFile
 
+from mha_grader._files import Files
 from mha_grader._intake.collect.download import (
     ZIP_ERRORS,
     DownloadedFile,
@@ -21,7 +22,7 @@ from mha_grader._intake.collect.download import (
 )
 from mha_grader._intake.collect.settings import Collect
 from mha_grader._intake.roster.people import WINDOWS_DEVICE, Person, nameable
-from mha_grader._model.outcome import TIMESTAMP_FILE, Files
+from mha_grader._model.outcome import TIMESTAMP_FILE
 from mha_grader._settings import MB
 
 UNPACKED = (".zip", ".tar.gz", ".tgz", ".tar")
@@ -34,21 +35,18 @@ Named = dict[DownloadedFile, re.Match[str]]  # the files whose names fit a syste
 class DownloadedAttempt:
     account: str  # tells the senders of one download apart; empty if the name does not say whose
     sender: Person
-    files: dict[DownloadedFile, str] = field(
-        default_factory=dict
-    )  # with the student's own name for each
+    # Each file, with the student's own name for it.
+    files: dict[DownloadedFile, str] = field(default_factory=dict)
     order: int = 0  # larger for a later attempt; 0 where the system does not tell
     time: datetime | None = None  # in the LMS's time zone, unless it has its own
     late: bool = False
-    receipts: list[DownloadedFile] = field(
-        default_factory=list
-    )  # about the attempt, and not part of it
+    # Files that are about the attempt, and not part of it.
+    receipts: list[DownloadedFile] = field(default_factory=list)
     problem: str = ""  # why it cannot be taken
     team: str = ""  # the group's name, if it is a group's
     canvas_files: list[str] = field(default_factory=list)  # as `Identity` keeps them
-    earlier: list["DownloadedAttempt"] = field(
-        default_factory=list
-    )  # by the same sender, the latest first
+    # The same sender's other attempts, the latest first.
+    earlier: list["DownloadedAttempt"] = field(default_factory=list)
 
     @property
     def entries(self) -> list[DownloadedFile]:

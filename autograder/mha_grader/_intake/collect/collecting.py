@@ -94,7 +94,7 @@ def collect(
                 taker.take(student, attempt)
             for student in open_drafts(record) if accept_drafts else ():
                 record.taken[student].accepted = True
-            _account(taker)
+            _record_fates(taker)
             store.commit()
         finally:
             store.discard()
@@ -158,7 +158,7 @@ def _release_accounts(
             )
 
 
-def _account(taker: AttemptTaker) -> None:
+def _record_fates(taker: AttemptTaker) -> None:
     """Record each file's fate, and keep the open questions about earlier downloads."""
     record, ledger, name = taker.record, taker.ledger, taker.download
     settling = [SubmissionChange.NEW, SubmissionChange.REPLACED, SubmissionChange.RESTORED]

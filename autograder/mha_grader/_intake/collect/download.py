@@ -44,7 +44,7 @@ class DownloadedFile:
     path: str  # with forward slashes
     size: int
     saved: datetime | None
-    read: Callable[[], bytes]  # raises Unusable
+    read: Callable[[], bytes]  # raises UnusableFile
     is_link: bool = False
 
     @property
@@ -64,9 +64,8 @@ class Ledger:
     """What became of each file in a download, and the notes for the instructor."""
 
     fates: dict[DownloadedFile, tuple[Fate, str]] = field(default_factory=dict)
-    owners: dict[DownloadedFile, list[str]] = field(
-        default_factory=dict
-    )  # who sent each unclear file
+    # The students who may have sent each file that was not understood.
+    owners: dict[DownloadedFile, list[str]] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
 
     def enter(self, entries: Iterable[DownloadedFile], fate: Fate, why: str) -> None:

@@ -30,10 +30,8 @@ def latest_attempts(
 
     if recognised := recognise(paths):
         system, named = recognised
-        name, attempts = (
-            system.name,
-            system.attempts(_ours(system, named, paths, assignment, ledger), users),
-        )
+        ours = _ours(system, named, paths, assignment, ledger)
+        name, attempts = system.name, system.attempts(ours, users)
     else:
         name, attempts = FOLDER, attempts_in_folder(paths, assignment, others, ledger)
     by_account = defaultdict(list)

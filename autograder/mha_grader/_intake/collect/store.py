@@ -13,11 +13,11 @@ from fnmatch import fnmatchcase
 from itertools import chain, count
 from pathlib import Path
 
-from mha_grader._files import write_atomically
+from mha_grader._files import Files, write_atomically
 from mha_grader._intake.collect.attempt import digest_of
 from mha_grader._intake.collect.settings import Collect
 from mha_grader._model.course import Course
-from mha_grader._model.outcome import PLACEHOLDER_FILE, TIMESTAMP_FILE, Files, files_in, same_work
+from mha_grader._model.outcome import PLACEHOLDER_FILE, TIMESTAMP_FILE, files_in, same_work
 from mha_grader._model.record import (
     CANVAS,
     EXCHANGE,
@@ -30,9 +30,8 @@ from mha_grader._model.record import (
 )
 from mha_grader._model.times import from_stamp, stamp_in
 
-Forfeits = Callable[
-    [CollectedAttempt], bool
-]  # whether the late penalty takes all that an attempt earns
+# Tells whether the late penalty takes all that an attempt earns.
+Forfeits = Callable[[CollectedAttempt], bool]
 
 
 class SubmissionChange(StrEnum):

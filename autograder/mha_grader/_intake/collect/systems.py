@@ -51,9 +51,8 @@ def _moodle(named: Named, _: Users) -> list[DownloadedAttempt]:
         # Under anonymous marking, everyone is called Participant.
         is_anonymous = re.fullmatch(r"Participant|Teilnehmer\W?in", name)
         sender = named_person("" if is_anonymous else name, identifier=f"Participant {user}")
-        attempts.setdefault((name, user), DownloadedAttempt(user, sender)).files[entry] = match[
-            "file"
-        ]
+        attempt = attempts.setdefault((name, user), DownloadedAttempt(user, sender))
+        attempt.files[entry] = match["file"]
     return list(attempts.values())
 
 

@@ -13,9 +13,9 @@ from traitlets.config import Config
 
 from mha_core import InputError
 from mha_core._interface.checks import plain_id
-from mha_grader._bundle.handout import Files, lessons
+from mha_grader._bundle.handout import lessons
 from mha_grader._bundle.wheel import grader_wheel
-from mha_grader._files import write_atomically
+from mha_grader._files import Files, write_atomically
 from mha_grader._grading.doubts import own_ids
 from mha_grader._grading.verifying import require_sound
 from mha_grader._judging import key_of
@@ -67,7 +67,7 @@ def write_autograder(
     course.require_ours(assignment, f"`nbgrader autograde {assignment}`")
     file = output or course.root / f"{assignment}-gradescope.zip"
     require_free(file, _SIGNATURE, "autograder")
-    master = Master(course.notebook("source", assignment), course.config)
+    master = Master.of(course, assignment)
     master.require_checks()
     if not skip_verify:
         command = ["mha-grade", "gradescope", assignment, "-o", str(file)]
@@ -80,7 +80,7 @@ def write_autograder(
         files[script.name] = script.read_text(encoding="utf-8").encode()  # with LF line ends
     with course.sharing():
         write_atomically(file, zipped(files, _SIGNATURE))
-    return printable("\n".join(_account(course, master, file)))
+    return printable("\n".join(_next_steps(course, master, file)))
 
 
 def pack(course: Course, master: Master, verified: bool) -> Files:
@@ -142,7 +142,7 @@ def _require_same(master: Master, files: Files) -> None:
         )
 
 
-def _account(course: Course, master: Master, file: Path) -> Iterator[str]:
+def _next_steps(course: Course, master: Master, file: Path) -> Iterator[str]:
     yield f"Wrote {file}. It holds the solutions and the course's secret: keep it from students."
     yield f"Give its Programming Assignment {master.automatic_points:g} autograder points."
     if written := master.points - master.automatic_points:

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from mha_core import InputError
 from mha_core._interface.course import KEYS_FILE, LAB_CONFIG, progress_extension
-from mha_grader._bundle.handout import CourseFiles, Files, gate_of
+from mha_grader._bundle.handout import CourseFiles, gate_of
 from mha_grader._bundle.outdated import out_of_date
 from mha_grader._bundle.wheel import grader_requirements, grader_wheel, student_wheel
-from mha_grader._files import CARRIED, PACKAGE, write_atomically
+from mha_grader._files import CARRIED, PACKAGE, Files, write_atomically
 from mha_grader._model.course import CONFIG_FILE, Course
 from mha_grader._printing import printable
 
@@ -67,7 +67,7 @@ def write_hub(course: Course, folder: Path, students: str | None, markers: str |
     for name, content in files.items():
         write_atomically(folder / name, content, 0o755 if content.startswith(b"#!") else 0o644)
     _share_course(course, folder / "exchange")
-    return printable("\n".join([*_account(course, folder, settings), *out_of_date(course)]))
+    return printable("\n".join([*_next_steps(course, folder, settings), *out_of_date(course)]))
 
 
 def _require_usable(course: Course, folder: Path) -> None:
@@ -190,7 +190,7 @@ def _share_course(course: Course, exchange: Path) -> None:
     write_atomically(path, after.encode(), mode)
 
 
-def _account(course: Course, folder: Path, settings: dict[str, str]) -> Iterator[str]:
+def _next_steps(course: Course, folder: Path, settings: dict[str, str]) -> Iterator[str]:
     yield f"Wrote a hub in {folder}, and set its exchange and groupshared in {CONFIG_FILE}."
     yield f"Next, as root: sh {shlex.quote(str(folder / 'install.sh'))}"
     yield f"  It installs the packages, and closes {course.root} to all but {settings['markers']}."
