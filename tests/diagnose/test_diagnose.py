@@ -112,6 +112,12 @@ def test_call_adapts_an_unusual_forward_and_its_mask():
     assert "`mask` is True where a key is hidden" in report.message
 
 
+def test_a_mask_of_no_known_form_is_not_confirmed_when_the_output_is_narrower_than_d():
+    changes = {"nn.Linear(d, d)": "nn.Linear(d, 8)", "mask[:, None, None, :]": "mask['hide']"}
+    report = diagnose(Sample("tutorial", changes).build(), 24, 4)
+    assert (report.verdict, "no shape or polarity of `mask`" in report.message) == ("unknown", True)
+
+
 def test_a_call_that_reaches_past_the_copy_is_not_judged():
     module = SAMPLES["gpt"].build()
     report = diagnose(module, 24, 4, call=lambda copied, x: module(x))

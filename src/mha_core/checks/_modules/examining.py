@@ -1,4 +1,4 @@
-"""The experiments that `diagnose` makes, in order, and the words in which it reports them."""
+"""The experiments that `diagnose` makes, in order."""
 
 import inspect
 import io
@@ -15,15 +15,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from mha_core._validation import Array, InputError, size
+from mha_core._validation import InputError, size
 from mha_core.checks._engine.functions import mistakes as general
 from mha_core.checks._engine.functions.cases import Case
 from mha_core.checks._engine.functions.probes import batch_mixed
 from mha_core.checks._engine.functions.showing import block, compared
 from mha_core.checks._engine.functions.specification import Evidence
-from mha_core.checks._engine.result import Mistake, agree, folded, joined, told
-from mha_core.checks._modules import calling, designs
-from mha_core.checks._modules.calling import MaskForm
+from mha_core.checks._engine.result import Mistake, agree, told
+from mha_core.checks._modules import calling, designs, mistakes
 from mha_core.checks._modules.designs import Design
 from mha_core.checks._modules.explaining import (
     Explainer,
@@ -34,27 +33,23 @@ from mha_core.checks._modules.explaining import (
     trial,
     with_slips,
 )
-from mha_core.checks._modules.report import ModuleReport, ModuleVerdict
+from mha_core.checks._modules.masks import MaskExamination
+from mha_core.checks._modules.report import UNEXPLAINED, DraftReport, ModuleReport
 from mha_core.checks._modules.specimen import (
+    LOUD,
+    MANY,
     NORM_AFTER,
     NORM_BEFORE,
     ORIGINAL,
     CallFailed,
     Specimen,
 )
-from mha_core.checks._modules.watching import DROPOUTS
+from mha_core.checks._modules.watching import DROPOUTS, Projection
 from mha_core.checks._questions import trainable
 from mha_core.checks._questions._shared import mistakes as known
 
-_VERDICTS: tuple[ModuleVerdict, ...] = ("right", "partial", "unknown", "wrong")
 _GROUP = "random weights"
 _LONG = (130, 32, 16, 8)  # tokens; the first that the module takes is used
-_LOUD = 18  # times the tokens, which gives logits of about 1000
-_MANY = 12  # sequences, so that in some row every visible logit is far below 0
-_UNEXPLAINED = (
-    "It matches no design of attention that is known here, and no known mistake. It may be wrong, "
-    "or it may be right in a design of its own."
-)
 _HARMLESS = "It can learn just as well, but weights from elsewhere will not work in it."
 _CALL = "`call=lambda module, x: module(x, ...)`, where x has the shape (B, T, d)"
 
@@ -102,42 +97,16 @@ def _require_usable(module: Any, call: Any) -> None:
         raise InputError(f"`call` must take the module and the tokens, as in {_CALL}.") from None
 
 
-class Examination:
-    """Gathers what is found about one module. The verdict is that of the worst finding."""
+class Examination(DraftReport):
+    """Makes the experiments on one module, and gathers what they find."""
 
     specimen: Specimen
     explainer: Explainer
 
     def __init__(self, name: str, has_call: bool) -> None:
-        self.name, self.has_call = name, has_call
-        self.verdict: ModuleVerdict = "right"
-        self.mistakes: list[Mistake] = []
-        self.findings: list[str] = []
-        self.facts: list[str] = []
-        self.description = ""
+        super().__init__(name)
+        self.has_call = has_call
         self.is_sound = False  # whether a right design gives its output, with no mask
-
-    def report(self) -> ModuleReport:
-        facts = "\n".join(self.facts)
-        findings = [f for f in self.findings if f != _UNEXPLAINED or self.verdict != "wrong"]
-        if self.verdict == "right":
-            message = joined(f"{self.description}; equal to the reference.", facts)
-        elif self.description:
-            message = joined(
-                *findings, folded("What it is otherwise", f"{self.description}.", facts)
-            )
-        else:
-            message = joined(*findings, facts)
-        return ModuleReport(self.name, self.verdict, tuple(self.mistakes), message)
-
-    def find(self, verdict: ModuleVerdict, mistake: Mistake | None, detail: str = "") -> None:
-        self.verdict = max(self.verdict, verdict, key=_VERDICTS.index)
-        if mistake is None:
-            self.findings.append(detail)
-        elif mistake.id not in {named.id for named in self.mistakes}:
-            self.mistakes.append(mistake)
-            explanation = f"{detail} {mistake.explanation}".lstrip()
-            self.findings.append(told(replace(mistake, explanation=explanation)))
 
     def could_not_run(self, failure: CallFailed, module: nn.Module, d: int) -> None:
         self.find("unknown", None, f"It could not be checked:\n\n{_quoted(failure)}")
@@ -172,7 +141,7 @@ class Examination:
         x, watch = specimen.tokens(specimen.B, specimen.T), specimen.watch()
         first, second = specimen.run(x, watch=watch), specimen.run(x)
         if DROPOUTS & watch.operations:
-            self.find("wrong", designs.DROPOUT_IN_EVAL)
+            self.find("wrong", mistakes.DROPOUT_IN_EVAL)
         elif first.shape != second.shape or not np.allclose(first, second, 1e-4, 1e-4, True):
             self.find("wrong", general.UNREPEATABLE)
         else:
@@ -192,6 +161,7 @@ class Examination:
         observed = [main, shorter] if shorter[1] is not None else [main]
         tried = (self._observe(1, n) for n in _LONG)
         long = next((each for each in tried if each[1] is not None), main)
+        # The first token reaches as many tokens as a window holds.
         window = int(np.flatnonzero([True, *explainer.reach(long[0].args[0], 0)])[-1])
         window = window if 1 < window < long[0].args[0].shape[1] else 0
         found = explainer.explain(observed, window)
@@ -207,17 +177,19 @@ class Examination:
         self._check_design(design)
         if shorter[1] is None:
             self.find(
-                "partial", designs.FIXED_LENGTH, f"It raises for {T - 1} tokens, not for {T}."
+                "partial",
+                mistakes.FIXED_LENGTH,
+                f"It works for {T} tokens, but raises for {T - 1}.",
             )
         if not self.is_sound:
-            self._name(found, observed)
+            self._say_which_mistakes(found, observed)
         elif self._check_other_inputs(design, long, is_fixed=shorter[1] is None):
             self._check_flags(design)
             self._check_sources(design)
             for name in specimen.calling.masks:
-                self._check_mask(design, name)
+                MaskExamination(name, explainer, self).run(design)
 
-    def _name(self, found: Explanation, observed: Sequence[Observation]) -> None:
+    def _say_which_mistakes(self, found: Explanation, observed: Sequence[Observation]) -> None:
         """Report the mistakes that account for the outputs, with the smallest case."""
         self.verdict = "wrong"
         for mistake in self._that_apply(found.mistakes):
@@ -279,11 +251,11 @@ class Examination:
         where = "; ".join(f"{', '.join(roles)} in {names}" for names, roles in places.items())
         self.facts.append(f"Weights: {where}.")
 
-    def _that_apply(self, mistakes: Iterable[Mistake]) -> list[Mistake]:
+    def _that_apply(self, found: Iterable[Mistake]) -> list[Mistake]:
         """Leave out the order of the columns if the weights are stored head by head."""
         names = _names(self.explainer.inputs)
         is_by_head = any(self.specimen.parameters[name].squeeze().ndim > 2 for name in names)
-        return [mistake for mistake in mistakes if mistake != known.INTERLEAVED or not is_by_head]
+        return [mistake for mistake in found if mistake != known.INTERLEAVED or not is_by_head]
 
     def _check_design(self, design: Design) -> None:
         """Report a design that is attention, but not the one that the module's author meant."""
@@ -293,18 +265,18 @@ class Examination:
         roles = explainer.roles_by_name(design.wiring)
         if set(roles) == {0, 1, 2} and roles != [0, 1, 2]:
             mistake = known.QK_SWAPPED if roles == [1, 0, 2] else general.MIXED_UP
-            self.find("partial", mistake, f"So the parameters' names say. {_HARMLESS}")
+            self.find("partial", mistake, f"The parameters' names show this. {_HARMLESS}")
         if design.residual and not {NORM_BEFORE, NORM_AFTER} & set(specimen.norms.values()):
             self.find("partial", known.RESIDUAL, "Unless you meant it, it is now added twice.")
         if NORM_AFTER in specimen.norms.values() and not design.residual:
-            self.find("partial", designs.AFTER_W_O)
+            self.find("partial", mistakes.AFTER_W_O)
         if not (design.causal or design.window) and self._means_to_be_causal():
             # A name or a stored triangle shows less surely what was meant than one that is used.
-            self.find("wrong" if explainer.has_triangle else "partial", designs.MASK_IGNORED)
+            self.find("wrong" if explainer.has_triangle else "partial", mistakes.MASK_IGNORED)
             if self.is_sound:
                 self._show(replace(design, causal=True), [self._observe(1, 2)])
         used = _names([*explainer.inputs, *explainer.outputs])
-        spare = [n for n, p in specimen.registered.items() if n not in used]
+        spare = [name for name in specimen.registered if name not in used]
         shape = sorted((explainer.concat, specimen.d))
         idle = [name for name in spare if sorted(specimen.registered[name].shape) == shape]
         if idle and not explainer.outputs and not design.wiring.mistakes:
@@ -313,12 +285,10 @@ class Examination:
             np.array_equal(a.matrix, b.matrix)
             for a, b in product(explainer.inputs, explainer.outputs)
         ):
-            self.find("wrong", designs.PROJECTION_REUSED)
-        if (
-            specimen.T,
-            specimen.T,
-        ) in explainer.training.dropped_early and design.d_h != specimen.T:
-            self.find("wrong", designs.DROPOUT_ON_SCORES)
+            self.find("wrong", mistakes.PROJECTION_REUSED)
+        T = specimen.T
+        if (T, T) in explainer.training.dropped_early and design.d_h != T:
+            self.find("wrong", mistakes.DROPOUT_ON_SCORES)
         if specimen.calling.layout == calling.SEQUENCE_FIRST:
             self._check_first_axis()
 
@@ -373,11 +343,11 @@ class Examination:
             if not trial(spec, *(edge := self._observe(B, T))).passed:
                 self.find("wrong", known.IN_LENGTH_ONE, f"It fails for B = {B} and T = {T}.")
                 self._show(design, [edge])
-        x = specimen.tokens(_MANY, specimen.T)
-        x[1:] *= _LOUD
+        x = specimen.tokens(MANY, specimen.T)
+        x[1:] *= LOUD
         large = Case("large logits", (x,), tolerance=0.05), specimen.attempt(x)
         if not is_rounded and not trial(spec, *large).passed:
-            found = with_slips(design, [large], designs.LARGE_SLIPS)
+            found = with_slips(design, [large], mistakes.LARGE_SLIPS)
             for mistake in found.mistakes if found and found.mistakes else [known.IN_LARGE_LOGITS]:
                 self.find("partial", mistake, "With logits of ordinary size it is right.")
             self._show(design, [large])
@@ -394,14 +364,15 @@ class Examination:
             if on is None or off is None or not re.search("causal|^mask(ed)?$|use_mask", name):
                 continue
             causal, plain = replace(design, causal=True), replace(design, causal=False)
+            when = f"This shows with `{name}=True`."
             if agree(on, causal(*case.args), case.tolerance):
                 if agree(off, plain(*case.args), case.tolerance):
                     self.facts.append(f"`{name}=True` makes it causal.")
             elif agree(on, plain(*case.args), case.tolerance):
-                self.find("wrong", designs.MASK_IGNORED, f"That is so with `{name}=True`.")
+                self.find("wrong", mistakes.MASK_IGNORED, when)
             elif found := self.explainer.slipped([causal], [(case, on)]):
-                for mistake in found.mistakes or [designs.IN_THE_MASK]:
-                    self.find("wrong", mistake, f"That is so with `{name}=True`.")
+                for mistake in found.mistakes or [mistakes.IN_THE_MASK]:
+                    self.find("wrong", mistake, when)
                 self._show(causal, [(case, on)])
             else:
                 self.find("unknown", None, f"With `{name}=True`, it is not causal attention.")
@@ -438,123 +409,6 @@ class Examination:
         else:
             self.find("unknown", None, f"It differs from the reference if {_listed(names)} differ.")
 
-    def _check_mask(self, design: Design, name: str) -> None:
-        """Find the forms in which this argument works as a mask, or what is wrong with it."""
-        specimen, tolerance = self.specimen, self.explainer.tolerance
-        x = specimen.tokens(specimen.B, specimen.T)
-        outputs: dict[MaskForm, Array] = {}
-        for form in calling.MASK_FORMS:
-            given = {name: form.of(self._seen(form)[0], specimen.h)}
-            if (output := specimen.attempt(x, **given)) is not None:
-                outputs[form] = output
-
-        def fits(form: MaskForm, design: Design, **slip: Any) -> bool:
-            seen, real = self._seen(form)
-            try:
-                expected = design(x, **slip or {"seen": seen[:, None]})
-            except ValueError:
-                return False
-            return agree(outputs[form][real], expected[real], tolerance)
-
-        # A causal module cannot show whether it reads padding that comes last.
-        telling = [f for f in outputs if f != calling.LENGTHS or not design.causal or "len" in name]
-        if any(form.kind == calling.ADDITIVE for form in telling):
-            # Code that takes 1 − mask expects ones and zeros, even if −inf happens to work.
-            additive = next(form for form in telling if form.kind == calling.ADDITIVE)
-            given = {name: additive.of(self._seen(additive)[0], specimen.h)}
-            specimen.run(x, watch=(watch := specimen.watch()), **given)
-            if "rsub" in watch.operations - self.explainer.watch.operations:
-                telling = [form for form in telling if form.kind != calling.ADDITIVE]
-        working = [form for form in telling if fits(form, design)]
-        replacing = [form for form in telling if fits(form, replace(design, causal=False))]
-        if not working and any(form.has_queries for form in replacing):
-            working, design = replacing, replace(design, causal=False)
-            self.facts.append(f"A `{name}` that is given takes the place of the causal mask.")
-        if working:
-            self._check_padding(design, name, [f for f in working if f.kind == working[0].kind])
-            return
-        fitting = {
-            mistake: form
-            for form in reversed(telling)
-            for mistake, slip in designs.mask_slips(self._seen(form)[0][:, None], specimen.h)
-            if fits(form, design, **slip)
-        }
-        unmasked = np.isclose(list(outputs.values()) or x[None], design(x), tolerance, tolerance)
-
-        def show(form: MaskForm) -> None:
-            seen = self._seen(form)[0]
-            self.findings += [
-                f"In this case (B, T, d) = {x.shape}, and the mask hides keys "
-                f"{np.flatnonzero(~seen[0, 0]).tolist()} from query 0 of sequence 0:",
-                compared(outputs[form][0, 0], design(x, seen=seen[:, None])[0, 0], tolerance),
-            ]
-
-        if len(fitting) == 1:
-            mistake, form = fitting.popitem()
-            self.find("wrong", mistake, f"This shows when `{name}` has the shape {form.shape}.")
-            show(form)
-        elif replacing:
-            self.find("wrong", general.SEES_FUTURE, f"Giving `{name}` turns the causal mask off.")
-        elif outputs and unmasked.all():
-            self.find("wrong", designs.PADDING_READ, f"`{name}` changes nothing, in any form.")
-            show(next(iter(outputs)))
-        elif any(self._hides_rows(f, same) for f, same in zip(outputs, unmasked, strict=False)):
-            self.find(
-                "wrong", designs.PADDING_READ, f"`{name}` changes only the padding's own rows."
-            )
-        else:
-            self.find(
-                "unknown",
-                None,
-                f"With no mask it equals the reference. But no shape or polarity of `{name}` that "
-                "was tried gave the reference's masked output. If it takes another form, give "
-                "`call=lambda module, x, mask=None: ...`, and make that form from `mask`.",
-            )
-
-    def _hides_rows(self, form: MaskForm, unmasked: Array) -> bool:
-        real = self._seen(form)[1]
-        return not form.has_queries and bool(unmasked[real].all() and not unmasked[~real].all())
-
-    def _seen(self, form: MaskForm) -> tuple[Array, Array]:
-        """Return which keys each query sees in the trial of a form, and which tokens are real."""
-        B, T = self.specimen.B, self.specimen.T
-        real = np.ones((B, T), dtype=bool)
-        if form.shape != "(T, T)":
-            real[0, T - 2 :] = False
-            real[1, T - 1 if form == calling.LENGTHS else 1] = False
-        seen = np.repeat(real[:, None], T, axis=1)
-        if form.has_queries:
-            seen[:, 2, 0] = seen[:, 0, 1] = False
-        return seen, real
-
-    def _check_padding(self, design: Design, name: str, forms: Sequence[MaskForm]) -> None:
-        specimen, form = self.specimen, forms[0]
-        shapes = " or ".join(form.shape for form in forms)
-        self.facts.append(f"`{name}` is {form.kind}, with the shape {shapes}.")
-        if form.belies(name):
-            self.find("partial", designs.MASK_MISNAMED, f"`{name}` is {form.kind}.")
-        seen, real = self._seen(form)
-        if real.all():
-            return
-        x = specimen.tokens(specimen.B, specimen.T)
-        given: dict[str, Any] = {name: form.of(seen, specimen.h)}
-
-        def leaks() -> bool:
-            one, other = (_LOUD * specimen.tokens(specimen.B, specimen.T) for _ in range(2))
-            other[real] = one[real]
-            first, second = (specimen.run(loud, **given)[real] for loud in (one, other))
-            return not np.allclose(first, second, atol=0.1)
-
-        has_keys = np.isfinite(design(x, seen=seen[:, None])).all()
-        if has_keys and not np.isfinite(specimen.run(x, **given)).all():
-            self.find("wrong", trainable.PADDING_NOT_FINITE)
-        elif self.verdict != "right":
-            return
-        elif any(leaks() for _ in range(max(1, _MANY // specimen.h))):
-            self.find("partial", designs.PADDING_LEAKS)
-        else:
-            self.facts[-1] += " Padding does not reach the real tokens."
-
     def _check_gradients(self) -> None:
         specimen = self.specimen
         watch, *projections = specimen.watched()
@@ -565,9 +419,13 @@ class Examination:
             self.find("wrong", None, f"It cannot be trained:\n\n{_quoted(failure)}")
             return
         if loose := [name for name in weights if name not in specimen.registered]:
-            self.find("wrong", designs.UNREGISTERED, f"That is so of {len(loose)} matrices.")
+            self.find(
+                "wrong",
+                mistakes.UNREGISTERED,
+                f"{len(loose)} of its matrices are missing from `parameters()`.",
+            )
         if (frozen := specimen.frozen & set(weights)) and frozen != set(weights):
-            self.find("partial", designs.NO_GRADIENT, f"{_listed(frozen)} has no `requires_grad`.")
+            self.find("partial", mistakes.NO_GRADIENT, f"{_listed(frozen)} has no `requires_grad`.")
         trained = {
             n: g
             for n, g in gradients.items()
@@ -585,14 +443,14 @@ class Examination:
             return
         used = [name for name in cut if name in watch.used]
         if any(trained[name] is not None or specimen.affects_output(name) for name in used):
-            self.find("wrong", designs.NO_GRADIENT, f"None reaches {_listed(used)}.")
+            self.find("wrong", mistakes.NO_GRADIENT, f"None reaches {_listed(used)}.")
         elif used:
             self.find(
-                "wrong", designs.RESULT_DROPPED, f"The output does not depend on {_listed(used)}."
+                "wrong", mistakes.RESULT_DROPPED, f"The output does not depend on {_listed(used)}."
             )
         elif cut:
             self.find(
-                "partial", designs.UNUSED_PARAMETER, f"`forward` does not use {_listed(cut)}."
+                "partial", mistakes.UNUSED_PARAMETER, f"`forward` does not use {_listed(cut)}."
             )
         elif self.verdict == "right" and not all(np.isfinite(g).all() for g in trained.values()):  # type: ignore[arg-type]
             self.find("wrong", trainable.NAN_GRADIENT)
@@ -609,7 +467,7 @@ class Examination:
         if read == {specimen.d} and specimen.h > 1:
             self.find("wrong", known.INPUT_SPLIT)
         elif explainer.ignores_scores:
-            self.find("wrong", designs.WEIGHTS_UNUSED)
+            self.find("wrong", mistakes.WEIGHTS_UNUSED)
         elif not np.isfinite(actual).all():
             self.find("wrong", general.NOT_FINITE)
         elif mixed:
@@ -617,7 +475,7 @@ class Examination:
         elif explainer.has_triangle and not explainer.is_causal:
             self.find("wrong", general.SEES_FUTURE, "It applies a triangular mask.")
         else:
-            self.find("unknown", None, _UNEXPLAINED)
+            self.find("unknown", None, UNEXPLAINED)
         first, last = _names(explainer.inputs), _names(explainer.outputs)
         self.facts += [
             "What was established:",
@@ -639,7 +497,7 @@ def _quoted(failure: CallFailed) -> str:
     return block([fill(line, 80) for line in str(failure).splitlines()])
 
 
-def _names(projections: Iterable[Any]) -> list[str]:
+def _names(projections: Iterable[Projection]) -> list[str]:
     return sorted({name for projection in projections for name in projection.names})
 
 

@@ -1,6 +1,6 @@
 """Finding the design, and the fewest slips, that reproduce a module's outputs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
@@ -16,7 +16,7 @@ from mha_core.checks._engine.functions.probes import scaled_argument
 from mha_core.checks._engine.functions.specification import Evidence, Specification
 from mha_core.checks._engine.result import Mistake, agree
 from mha_core.checks._engine.workspace.protocol import Reply
-from mha_core.checks._modules import designs
+from mha_core.checks._modules import designs, mistakes
 from mha_core.checks._modules.calling import usual_angles
 from mha_core.checks._modules.designs import Design, Rotary, Wiring
 from mha_core.checks._modules.specimen import NORM_INSIDE, Specimen
@@ -113,10 +113,10 @@ class Explainer:
         likely = list(self._designs(self.wirings, window))
         if right := self._first_right(likely, observed):
             return right
-        habits = (replace(design, habit=habit) for habit in designs.HABITS for design in likely)
+        habits = (replace(design, habit=habit) for habit in mistakes.HABITS for design in likely)
         if habitual := self._first_right(habits, observed):
             return habitual
-        miswired = self._designs(list(designs.miswirings(self.width, self.concat, h)), window)
+        miswired = self._designs(list(mistakes.miswirings(self.width, self.concat, h)), window)
         # A slip that scrambles the tokens can hide which columns are the values.
         likely = likely or list(self._designs(self._wirings_by_name(), window))
         named = [d for d in likely if self.roles_by_name(d.wiring)[:2] != [1, 0]]
@@ -242,7 +242,9 @@ class Explainer:
             settings = dict(zip(options, chosen, strict=True))
             yield Design(self._project, self._write, residual=self.residual, **settings)
 
-    def _first_right(self, tried: Any, observed: Sequence[Observation]) -> Explanation | None:
+    def _first_right(
+        self, tried: Iterable[Design], observed: Sequence[Observation]
+    ) -> Explanation | None:
         for design in tried:
             if _gives(*self._narrowed(design, observed)) and _gives(design, observed):
                 return Explanation(design, design.wiring.mistakes)
@@ -254,7 +256,7 @@ class Explainer:
         """Return the slips that give the outputs in one of these designs."""
         found = []
         for design in likely:
-            pool = designs.slips_of(design, self.specimen.d)
+            pool = mistakes.slips_of(design, self.specimen.d)
             pool = [slip for slip in pool if self._ruled_out.isdisjoint(slip.mistakes)]
             if explanation := with_slips(*self._narrowed(design, observed), pool, in_pairs):
                 found.append(replace(explanation, design=design))
@@ -300,7 +302,7 @@ class Explainer:
             if right := self._first_right(tried, observed):
                 heads = f"{count} head{'s' * (count > 1)} of {concat // count}"
                 detail = f"It is right for {heads}, but `h` is {h}."
-                mistake = designs.HEAD_COUNT if count > 1 else known.ONE_HEAD
+                mistake = mistakes.HEAD_COUNT if count > 1 else known.ONE_HEAD
                 return replace(right, mistakes=(mistake,), detail=detail)
         if concat * h == self.specimen.d and h > 1:
             apart = self._designs(list(designs.wirings(self.width, concat * h, h)), window)
@@ -309,7 +311,7 @@ class Explainer:
                 for design, pool in product(apart, (np.sum, np.mean))
             )
             if right := self._first_right(pooled, observed):
-                return replace(right, mistakes=(designs.HEADS_SUMMED,))
+                return replace(right, mistakes=(mistakes.HEADS_SUMMED,))
         return None
 
     def _write_pooled(self, pool: Any, concat: Array, features: int | None) -> Array:
@@ -319,9 +321,9 @@ class Explainer:
         self, likely: Sequence[Design], observed: Sequence[Observation]
     ) -> Explanation | None:
         """Return an account in which the logits, or the heads' results, have the wrong scale."""
-        for design, (step, probe) in product(likely, (("gain", probes.scale(1)), ("mix", _SHARE))):
+        for design, (scaled, probe) in product(likely, _FACTORS):
             narrow, cut = self._narrowed(design, observed)
-            spec = specification(partial(_with, narrow, step))
+            spec = specification(partial(scaled, narrow))
             cases = [(replace(case, args=(*case.args, 1.0)), actual) for case, actual in cut]
             trials = [trial(spec, case, actual) for case, actual in cases]
             if all(t.usable for t in trials) and not design.unit_rms:
@@ -331,14 +333,19 @@ class Explainer:
         return None
 
 
-_SHARE = scaled_argument(1, FACTOR, "attention weights")
-
-
-def _with(design: Design, step: str, x: Array, factor: float) -> Array:
+def _with_scaled_logits(design: Design, x: Array, factor: float) -> Array:
     # The search for the factor takes very small steps, so it needs float64.
-    if step == "gain":
-        return design(x, gain=np.float64(factor))
+    return design(x, gain=np.float64(factor))
+
+
+def _with_scaled_weights(design: Design, x: Array, factor: float) -> Array:
     return design(x, mix=lambda weights, v: np.float64(factor) * (weights @ v))
+
+
+_FACTORS = (
+    (_with_scaled_logits, probes.scale(1)),
+    (_with_scaled_weights, scaled_argument(1, FACTOR, "attention weights")),
+)
 
 
 def specification(
@@ -357,6 +364,7 @@ def specification(
 
 
 def trial(spec: Specification, case: Case, actual: Array | None) -> Trial:
+    """Return the module's output on a case beside the design's, as the judge has a trial."""
     expected = _right(spec, case)
     passed = agree(actual, expected, case.tolerance)
     return Trial(case, False, Reply(actual), passed, actual=actual, expected=expected)

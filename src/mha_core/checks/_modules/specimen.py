@@ -29,6 +29,8 @@ from mha_core.checks._modules.watching import (
 
 ORIGINAL = "the original module"
 NORM_BEFORE, NORM_INSIDE, NORM_AFTER = "a norm before it", "QK-norm", "a norm after it"
+LOUD = 18  # times the tokens, which gives logits of about 1000
+MANY = 12  # loud sequences, so that in some row every visible logit is far below 0
 _LONGEST_FIXED = 256  # tokens, for a module that takes one length only
 
 
