@@ -89,7 +89,8 @@ def grade(name: str, points: float, check: Exercise | None = None) -> float:
         raise InputError('grade() takes a name and its points, as in grade("softmax", points=2).')
     if check is not None and not isinstance(check, Exercise):
         raise InputError(
-            "Make `check` with number, parts, expression, choice, ordering, function or module."
+            "Make `check` with number, parts, expression, choice, ordering, function, module or "
+            "asserts."
         )
     if check is not None and not check.has_key:
         raise InputError(f"The check of {name} has `...` in place of its expected value or inputs.")

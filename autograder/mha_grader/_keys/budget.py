@@ -114,10 +114,13 @@ FEWEST = Mistake(
 )
 
 
-def step_flops(d: int, h: int, h_kv: int, T: int, n: int, **slipped: Any) -> float:
-    def count(name: str, right: int) -> Any:
-        return slipped[name](d=d, h=h, h_kv=h_kv, T=T, n=n) if name in slipped else right
+def _counter(slipped: dict[str, Any], **sizes: int) -> Callable[[str, int], Any]:
+    """Return `count(name, right)`, which gives the right count unless a slip replaces it."""
+    return lambda name, right: slipped[name](**sizes) if name in slipped else right
 
+
+def step_flops(d: int, h: int, h_kv: int, T: int, n: int, **slipped: Any) -> float:
+    count = _counter(slipped, d=d, h=h, h_kv=h_kv, T=T, n=n)
     wide = count("projected", T) * count("square", 2) * d
     narrow = count("kv_projected", count("projected", T)) * 2 * count("kv_heads", h_kv) * (d // h)
     pairs = count("queries", T) * count("keys", n + T)
@@ -126,9 +129,7 @@ def step_flops(d: int, h: int, h_kv: int, T: int, n: int, **slipped: Any) -> flo
 
 
 def step_bytes(d: int, h: int, h_kv: int, T: int, n: int, **slipped: Any) -> tuple[int, int]:
-    def count(name: str, right: int) -> Any:
-        return slipped[name](d=d, h=h, h_kv=h_kv, T=T, n=n) if name in slipped else right
-
+    count = _counter(slipped, d=d, h=h, h_kv=h_kv, T=T, n=n)
     weights = count("maps", h) * count("queries", T) * count("keys", n + T)
     cache = count("kinds", 2) * count("kept", n + T) * count("kv_heads", h_kv) * (d // h)
     return count("each", 2) * weights, count("each", 2) * cache

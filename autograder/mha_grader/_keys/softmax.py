@@ -22,7 +22,7 @@ def _cases(rng: Generator) -> list[Case]:
         Case(inputs.BATCHES, (rng.normal(size=(3, 1, 2, 4, 6)),)),
         public.masked_case(rng, 4, 7),
         public.large_case(rng, 5, 4),
-        Case(inputs.LARGE, (wide,), tolerance=2e-3),
+        Case(inputs.LARGE, (wide,), tolerance=inputs.LARGE_TOLERANCE),
         public.masked_low_case(rng, 3, 5),
     ]
 

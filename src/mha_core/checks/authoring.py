@@ -65,6 +65,7 @@ __all__ = [  # noqa: RUF022
     # Rules, for a function that has no one right result
     "Rule",
     "Call",
+    "Comparison",
     "Fault",
     "MadeModule",
     "SLIP_CREDIT",
@@ -90,7 +91,6 @@ __all__ = [  # noqa: RUF022
     "short",
     "without_data",
     # Questions: their sizes, their key files and their recordings
-    "Comparison",
     "Dice",
     "Question",
     "public_half",

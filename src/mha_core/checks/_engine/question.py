@@ -15,6 +15,7 @@ from mha_core.checks._engine.exercise import Exercise
 from mha_core.checks._engine.values.parts import Values
 
 _T = TypeVar("_T")
+_FOLDER = "mha_core.checks._questions"
 
 
 class Dice:
@@ -40,9 +41,6 @@ class Dice:
         while (order := "".join(self.shuffled(letters))) == letters:
             continue
         return order
-
-
-_FOLDER = "mha_core.checks._questions"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -169,13 +169,5 @@ def _diagnosis(tries: list[_SequenceRun]) -> tuple[Mistake, float]:
     return NO_MATCH if is_sharp else SOFT, 0.25
 
 
-CIRCUIT = function(
-    Rule(
-        _examine,
-    ),
-    ...,
-    examples=_examples,
-    after=(),
-    allow=ALLOWED,
-)
+CIRCUIT = function(Rule(_examine), ..., examples=_examples, after=(), allow=ALLOWED)
 QUESTION = Question(name="investigate 7", exercises=lambda sizes: {"induction_circuit": CIRCUIT})

@@ -113,8 +113,7 @@ def step_case(
         # No logit that may be seen is large, so this tests the mask and not the softmax.
         is_hidden, d_h = np.arange(slots) >= n + T - 1, d // h
         text[:, 0], text[:, 1] = is_hidden, ~is_hidden
-        w_q[:, ::d_h] = w_k[:, ::d_h] = 0
-        w_q[1, ::d_h] = w_k[0, ::d_h] = inputs.gain(d_h)
+        inputs.set_first_features(w_q, w_k, d_h, query_from=1, key_from=0, factor=inputs.gain(d_h))
     before = text.copy()
     before[n : n + T] = inputs.normal(rng, T, d)
     held = mha_core.trace(before, w_q, w_k, w_v, w_o, h)

@@ -175,9 +175,8 @@ def _personal(dice: Dice) -> LlamaSizes:
     while True:
         h_kv, group = dice.pick((3, 5, 6, 7, 9, 10, 12)), dice.pick(range(3, 9))
         d = h_kv * group * dice.pick((48, 80, 96, 112, 144, 160, 176, 192))
-        d_ff = 64 * dice.pick(
-            range(d * 10 // 256, d * 15 // 256)
-        )  # 2.5d to 3.75d: no ratio is near 1
+        # d_ff is from 2.5d to 3.75d, so that no ratio is near 1.
+        d_ff = 64 * dice.pick(range(d * 10 // 256, d * 15 // 256))
         # Three matrices of width 8d/3 hold as many as two of 4d, which would confuse two mistakes.
         if d > 1500 and 3 * d_ff != 8 * d:
             layers, tokens = dice.pick(range(22, 76, 2)), dice.pick(range(1500, 9001, 250))

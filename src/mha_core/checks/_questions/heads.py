@@ -8,12 +8,7 @@ import mha_core
 from mha_core._validation import Array
 from mha_core.checks._questions._shared import mistakes as known
 from mha_core.checks._questions._shared import probes, sections, slips
-from mha_core.checks._questions._shared.inputs import (
-    BATCH,
-    BATCHES,
-    EDGES,
-    SINGLE,
-)
+from mha_core.checks._questions._shared.inputs import BATCH, BATCHES, EDGES, SINGLE
 from mha_core.checks._questions._shared.steps import Steps
 from mha_core.checks._questions.softmax import SOFTMAX
 from mha_core.checks.authoring import Case, Mistake, Question, Slip, function

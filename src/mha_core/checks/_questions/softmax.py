@@ -9,10 +9,7 @@ import mha_core
 from mha_core._validation import Array
 from mha_core.checks._questions._shared import inputs, probes, sections, slips
 from mha_core.checks._questions._shared import mistakes as known
-from mha_core.checks._questions._shared.inputs import (
-    BATCHES,
-    LARGE,
-)
+from mha_core.checks._questions._shared.inputs import BATCHES, LARGE
 from mha_core.checks._questions._shared.steps import Steps
 from mha_core.checks.authoring import (
     Case,
@@ -75,7 +72,9 @@ def _examples() -> list[Case]:
         Case(BATCHES, (inputs.normal(rng, 2, 1, 3, 4),)),
         masked_case(rng, 2, 4),
         large_case(rng, 3, 2),
-        Case(LARGE, (np.array([[-3000.0, 2999, 3000], [0, 1, 2]]),), tolerance=2e-3),
+        Case(
+            LARGE, (np.array([[-3000.0, 2999, 3000], [0, 1, 2]]),), tolerance=inputs.LARGE_TOLERANCE
+        ),
         masked_low_case(rng, 2, 3),
     ]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import combinations
 
 import numpy as np
@@ -144,20 +144,18 @@ def _is_consistent(theory: Theory) -> bool:
     return len(steps) == len(set(steps))
 
 
-def _predict(exercise: Specification, theory: Theory, case: Case) -> Array | None:
-    return exercise.predicted(theory, case)
-
-
 # Nearly every theory falls at the first public case, which is the same for a whole class.
-remembered = lru_cache(maxsize=4096)(_predict)
+@lru_cache(maxsize=4096)
+def remembered(exercise: Specification, theory: Theory, case: Case) -> Array | None:
+    return exercise.predicted(theory, case)
 
 
 def _fits(exercise: Specification, theory: Theory, trial: Trial) -> bool:
     """Return whether an answer with these slips would have given this trial's result."""
     if not theory:
         return trial.passed
-    predict = remembered if trial.public else _predict
-    predicted, actual = predict(exercise, theory, trial.case), trial.actual
+    predict = partial(remembered, exercise) if trial.public else exercise.predicted
+    predicted, actual = predict(theory, trial.case), trial.actual
     if predicted is None:
         return actual is None
     broken = ~np.isfinite(predicted)
@@ -195,7 +193,7 @@ def _break_tie(
         theories = [
             theory
             for theory in theories
-            if (predicted := _predict(exercise, theory, case)) is not None
+            if (predicted := exercise.predicted(theory, case)) is not None
             and np.array_equal(np.isfinite(predicted), np.isfinite(actual))
         ]
     return theories

@@ -95,12 +95,14 @@ def function(
     if not all(map(callable, needed)) or not (callable(reference) or isinstance(reference, Rule)):
         raise InputError("function() needs functions for the reference, inputs and each mistake.")
 
+    as_given = reference  # which may be wrapped below
+
     def draw(rng: Generator) -> Sequence[Case]:
         # A copy gives the seed, so that the draws from `rng` are as they would be without torch.
         with seeded_torch(int(deepcopy(rng).integers(2**62))):
-            return _cases(inputs, rng, original, tolerance)
+            return _cases(inputs, rng, as_given, tolerance)
 
-    drawn, original = cache(examples or (lambda: draw(default_rng(0)))), reference
+    drawn = cache(examples or (lambda: draw(default_rng(0))))
     public, helpers = cache(lambda: _without_tensors(drawn())), _helpers(after or ())
     # A rule's examples can be slow to make, and it is given arrays in any case.
     if not (examples and isinstance(reference, Rule)) and any(map(_has_tensor, drawn())):
@@ -129,7 +131,7 @@ def function(
         return reference(*copies(args), **kwargs)
 
     def with_steps(*args: Any, _whole: Callable[..., Any] | None = None, **steps: Any) -> Any:
-        if _whole:
+        if _whole:  # one of `mistakes`, which replaces the whole function and not a step of it
             return _whole(*copies(args), **{k: steps[k] for k in steps.keys() & options})
         return (model or reference)(*copies(args), **steps)
 
@@ -278,8 +280,8 @@ class RecordedFunction(Function):
 
 @cache
 def built_in_step(name: str) -> Function:
-    # A recorded question has no such step, and may be the one that is asking.
     """Return the step of `implement` that has this name."""
+    # A recorded question has no such step, and may be the one that is asking.
     public = (file.QUESTION for file in public_files().values() if not hasattr(file, "RECORDED"))
     declared = {n: e for question in public for n, e in question.exercises(question.sizes).items()}
     steps = {n: e for n, e in declared.items() if isinstance(e, Function) and e.is_public}

@@ -23,7 +23,7 @@ from mha_core.checks._engine.workspace.protocol import NO_MEND, Calls, Mend, Rep
 from mha_core.checks._engine.workspace.tensors import ABOUT_FLOAT64
 
 # The judge has no time or memory limit. This bounds what a call's arguments can broadcast to.
-_MOST_COMBINATIONS = 4_000_000
+_MOST_NUMBERS = 4_000_000
 
 
 def judge_with_helpers(
@@ -124,7 +124,7 @@ def _can_stand_in(helper: Specification) -> bool:
     return helper.is_public or helper.inputs is not None
 
 
-def _combinations(arrays: Sequence[Any]) -> int:
+def _broadcast_size(arrays: Sequence[Any]) -> int:
     """Return the most numbers that broadcasting all of them, or pairing any two, could give."""
     axes = zip_longest(*(array.shape[::-1] for array in arrays), fillvalue=1)
     sizes = sorted(prod(n or 1 for n in array.shape) for array in arrays)
@@ -190,7 +190,7 @@ class _MendedWorkspace:
                 raise ValueError(f"it takes {', '.join(helper.parameters)}")
             if any(array.dtype.kind not in "biuf" for array in arrays):
                 raise ValueError("they must be numbers or arrays of numbers")
-            if _combinations(arrays) > _MOST_COMBINATIONS:
+            if _broadcast_size(arrays) > _MOST_NUMBERS:
                 raise ValueError("they are far larger than those of the question")
             with np.errstate(all="ignore"):
                 reference = helper.stand_in or helper.reference

@@ -75,9 +75,8 @@ class FunctionJudge:
             return refused
         if self.is_right():
             groups = "; ".join(dict.fromkeys(trial.case.group for trial in trials))
-            every = {1: "its one case", 2: "both cases"}.get(
-                len(trials), f"all {len(trials)} cases"
-            )
+            count = len(trials)
+            every = {1: "its one case", 2: "both cases"}.get(count, f"all {count} cases")
             printing = (t for t in trials if t.reply.trace and not t.reply.error)
             printed = (folded(f"What it printed ({t.case.group})", t.reply.trace) for t in printing)
             return scored(1, [f"Right in {every}: {groups}.", self._library(), next(printed, "")])
@@ -119,9 +118,9 @@ class FunctionJudge:
         if not self.attempt.on_tensors:
             return ""
         said = "It was checked on torch tensors, because it does not work on NumPy arrays."
-        return (
-            said if self.is_right() else f"{said} There it raises {short(self.attempt.array_error)}"
-        )
+        if self.is_right():
+            return said
+        return f"{said} There it raises {short(self.attempt.array_error)}"
 
     def _is_malformed(self, credit: float) -> bool:
         if self.attempt.exercise.rule:
@@ -164,11 +163,8 @@ class FunctionJudge:
             return refused if LIBRARY in refused.mistakes else None
 
         problems = [self._narrowness(f, interface, evidence) for f in interface.findings(exercise)]
-        behind, others, share = (
-            "Called in the way that it expects, it is right in every case.",
-            [],
-            1.0,
-        )
+        behind = "Called in the way that it expects, it is right in every case."
+        others, share = list[Problem](), 1.0
         if not inner.is_right():
             diagnosis = inner._diagnosis()
             others, share = inner.problems(diagnosis), inner._credit(diagnosis)[0]
@@ -264,10 +260,8 @@ class FunctionJudge:
         return problems
 
     def _findings(self, found: Diagnosis) -> list[Finding]:
-        evidence = self._evidence(found)
-        if not evidence.exercise.batched and needs_fixed_axes(
-            self.trials, self._unexplained(found)
-        ):
+        evidence, unexplained = self._evidence(found), self._unexplained(found)
+        if not evidence.exercise.batched and needs_fixed_axes(self.trials, unexplained):
             return [Finding(FIXED_AXES)]
         if evidence.failed:
             return findings(evidence)

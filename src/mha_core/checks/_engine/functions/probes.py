@@ -79,6 +79,7 @@ def right_once(change: Callable[[Case], Case], mistake: Mistake) -> Probe:
 
 
 def batch_mixed(evidence: Evidence) -> Finding | None:
+    """Find that the first or the last item of a batch depends on the others."""
     exercise = evidence.exercise
     for case, actual, _ in evidence.results:
         batch = exercise.batch_of(case)

@@ -144,9 +144,9 @@ def compared(actual: Array, expected: Array, tolerance: float, quote: bool = Tru
         stop = min(length, start + _ROW)
         part: Any = (*row, slice(start, stop))
         actual, expected, differs = actual[part], expected[part], differs[part]
-        where = f" at {row}" * bool(row) + f", entries {start} to {stop - 1}" * (
-            stop - start < length
-        )
+        where = f" at {row}" if row else ""
+        if stop - start < length:
+            where += f", entries {start} to {stop - 1}"
     # Entries that are marked must also look different.
     for digits in (4, 6, 10, 17):
         right, yours = (_numerals(array, digits) for array in (expected, actual))

@@ -37,6 +37,7 @@ from mha_core.checks._engine.workspace.stand_ins import (
 )
 from mha_core.checks._engine.workspace.tensors import ABOUT_FLOAT64, as_tensors, fingerprint
 
+# A function that needs arguments is still its stub if this is the first name in its code.
 _STUB_NAMES = ("NotImplementedError",)
 
 
@@ -95,10 +96,11 @@ class LocalWorkspace:
             import_if_wanted("torch", self._namespace, self._cells)
         types = tensor_types()
         if AS_TENSORS in mend and len(types) > 1:
+            _, float64, float32 = types
+            reply = self._call_mended(answer, args, kwargs, mend, float64, tensors=True)
             # Some answers cannot take float64, because they make float32 tensors of their own.
-            reply = self._call_mended(answer, args, kwargs, mend, types[1], tensors=True)
             if ABOUT_FLOAT64.search(reply.error):
-                return self._call_mended(answer, args, kwargs, mend, types[2], tensors=True)
+                return self._call_mended(answer, args, kwargs, mend, float32, tensors=True)
             return reply
         return _first_sound(self._call_mended(answer, args, kwargs, mend, t) for t in types)
 
@@ -129,14 +131,14 @@ class LocalWorkspace:
         return _with_usual_settings(partial(self._call_once, answer, args, kwargs, dtype))
 
     def _call_once(
-        self, answer: Callable[..., Any], args: list[Any], kwargs: dict[str, Any], dtype: Any = None
+        self, answer: Callable[..., Any], args: list[Any], kwargs: dict[str, Any], dtype: Any
     ) -> Reply:
         given, options = (
             (copies(args), kwargs) if dtype is None else as_tensors((args, kwargs), dtype)
         )
         before = [*map(fingerprint, given)]
         reply = self._run(lambda: answer(*given, **options))
-        changed = tuple(n for n, arg in enumerate(given) if not _is_as(before[n], arg))
+        changed = tuple(n for n, arg in enumerate(given) if not _is_unchanged(before[n], arg))
         return replace(reply, changed_arguments=changed) if changed else reply
 
     def _run(self, action: Callable[[], Any]) -> Reply:
@@ -193,7 +195,7 @@ def _first_sound(replies: Iterable[Reply]) -> Reply:
     return failed[0]
 
 
-def _is_as(before: list[Any], argument: Any) -> bool:
+def _is_unchanged(before: list[Any], argument: Any) -> bool:
     try:
         return fingerprint(argument) == before
     except Exception:  # the answer may have put anything into a list, even the list itself

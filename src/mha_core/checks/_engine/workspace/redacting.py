@@ -27,7 +27,7 @@ class RedactingWorkspace:
     workspace: Workspace
 
     def read(self, name: str) -> Reply:
-        return _censored(self.workspace.read(name), ())
+        return _redacted(self.workspace.read(name), ())
 
     def call(
         self,
@@ -36,7 +36,7 @@ class RedactingWorkspace:
         kwargs: Mapping[str, Any] | None = None,
         mend: Mend = NO_MEND,
     ) -> Reply:
-        return _censored(self.workspace.call(name, args, kwargs, mend), args)
+        return _redacted(self.workspace.call(name, args, kwargs, mend), args)
 
     def expect(self, name: str, calls: Calls, mend: Mend = NO_MEND) -> None:
         self.workspace.expect(name, calls, mend)
@@ -59,7 +59,7 @@ def without_data(error: str, args: Sequence[Any]) -> str:
     return _NUMBERS.sub(" … ", text) + (place[0] if place else "")
 
 
-def _censored(reply: Reply, args: Sequence[Any]) -> Reply:
+def _redacted(reply: Reply, args: Sequence[Any]) -> Reply:
     if reply.stopped or not reply.error or reply.trace is not None:
         return reply
     return replace(reply, error=without_data(reply.error, args))

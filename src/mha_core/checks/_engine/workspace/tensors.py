@@ -58,6 +58,7 @@ def as_arrays(value: Any) -> Any:
     def convert(leaf: Any) -> Any:
         if not is_tensor(leaf):
             return leaf
+        # `detached` does the same, but the watch would take it for a student's call of mha_core.
         is_coarse = leaf.is_floating_point() and leaf.dtype.itemsize < 4
         return (leaf.float() if is_coarse else leaf).detach().cpu().numpy().copy()
 

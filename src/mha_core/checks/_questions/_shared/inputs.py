@@ -53,13 +53,20 @@ def large_under_mask(*args: Any) -> Case:
     return Case(CAUSAL_BATCH, args, {"causal": True}, LARGE_TOLERANCE, after=(CAUSAL, LARGE))
 
 
+def set_first_features(
+    w_q: Array, w_k: Array, d_h: int, *, query_from: int, key_from: int, factor: float
+) -> None:
+    """Make each head's first query feature, and its first key feature, copy one of the token's."""
+    w_q[:, ::d_h] = w_k[:, ::d_h] = 0
+    w_q[query_from, ::d_h] = w_k[key_from, ::d_h] = factor
+
+
 def masked_layer(rng: Generator, *shape: int, h: int, h_kv: int | None = None) -> Case:
     """Draw a layer's case that has large logits under the mask."""
     x, w_q, w_k, *rest = layer(rng, BATCH, *shape, h=h, h_kv=h_kv).args
     d_h = shape[-1] // h
     x[..., 0], x[..., 1] = rising(shape[-2]), 1
-    w_q[:, ::d_h] = w_k[:, ::d_h] = 0
-    w_q[1, ::d_h] = w_k[0, ::d_h] = gain(d_h)
+    set_first_features(w_q, w_k, d_h, query_from=1, key_from=0, factor=gain(d_h))
     return large_under_mask(x, w_q, w_k, *rest)
 
 
@@ -77,18 +84,17 @@ def layer(
         return Case(group, (x, w_q, w_k, w_v, w_o, *sizes), flags)
     # In each head, the first feature is 50 in every key, and 50, 0 or −50 in a query.
     x[..., 0], x[..., 1] = levels(T), 1
-    w_q[:, ::d_h] = w_k[:, ::d_h] = 0
-    w_q[0, ::d_h] = w_k[1, ::d_h] = 50
+    set_first_features(w_q, w_k, d_h, query_from=0, key_from=1, factor=50)
     return Case(group, (x, w_q, w_k, w_v, w_o, *sizes), flags, LARGE_TOLERANCE)
 
 
 def layer_tiebreakers(h_kv: int | None = None) -> list[Case]:
     """Return a control, and then a case whose last key overflows, which tells masks apart."""
     cases = []
-    for gain in (0, 1e200):
+    for key_weight in (0, 1e200):
         case = layer(np.random.default_rng(0), CAUSAL, 1, 3, 8, h=4, h_kv=h_kv, causal=True)
         x, w_q, w_k, w_v = case.args[:4]
         x[..., 0] = 0, 0, 1e200
-        w_q[0], w_k[0], w_v[0] = 0, gain, 0
+        w_q[0], w_k[0], w_v[0] = 0, key_weight, 0
         cases.append(case)
     return cases
