@@ -22,13 +22,15 @@ LONGER = ("investigate", "rebuild")
 
 
 def sampled(answers):
-    """`make quick` takes the self-test's answers, and one in ten of the costlier others."""
+    """`make quick` takes the answers that are values, and one in ten of the costlier functions."""
     return [
-        pytest.param(
-            a, id=a.name, marks=[pytest.mark.slow] * bool(a.assignment != "selftest" and n % 10)
-        )
+        pytest.param(a, id=a.name, marks=[pytest.mark.slow] * bool(has_function(a) and n % 10))
         for n, a in enumerate(answers)
     ]
+
+
+def has_function(answer):
+    return any(name in KEYS and not KEYS[name].keyed for name in answer.sources)
 
 
 def secrets(answer):

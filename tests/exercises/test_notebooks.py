@@ -16,10 +16,11 @@ def graded_cells(assignment):
     return [c for c in master(assignment).cells if c.metadata.get("nbgrader", {}).get("grade")]
 
 
-@pytest.mark.parametrize("assignment", ASSIGNMENTS)
-def test_the_release_is_not_stale(assignment):
-    fresh = nbformat.reads(built_in_exercises()[f"{assignment}.ipynb"].decode(), 4)
-    assert blank(assignment) == fresh, "Run `make exercises`."
+def test_the_release_is_not_stale():
+    released = built_in_exercises()
+    for assignment in ASSIGNMENTS:
+        fresh = nbformat.reads(released[f"{assignment}.ipynb"].decode(), 4)
+        assert blank(assignment) == fresh, f"{assignment} is stale. Run `make exercises`."
 
 
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)

@@ -38,6 +38,7 @@ def cards(folder, monkeypatch):
     return shown
 
 
+@pytest.mark.slow
 def test_every_wrong_answer_of_the_self_test_gets_the_graders_words_at_once(cards):
     for answer in (answer for answer in WRONG if answer.assignment == "selftest"):
         assert run(namespace_of("selftest", **answer.sources), f"check({answer.loses!r})")

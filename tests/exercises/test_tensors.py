@@ -2,6 +2,7 @@
 
 import re
 from contextlib import chdir
+from functools import cache
 
 import nbformat
 import pytest
@@ -58,6 +59,11 @@ def namespace(*sources):
     return found
 
 
+@cache
+def recording_of(name):
+    return unpack(pack(declared_check(TESTS[name], Session())[1]))
+
+
 def told(result):
     return result.credit, " ".join(mistake.id for mistake in result.mistakes)
 
@@ -83,7 +89,7 @@ def told(result):
 )
 def test_an_exercise_in_torch_is_graded_and_checked_alike(name, changes, credit, mistakes):
     answers = LocalWorkspace(namespace(edit(ANSWERS[name], *changes)))
-    seen = unpack(pack(declared_check(TESTS[name], Session())[1])).check(name, answers)
+    seen = recording_of(name).check(name, answers)
     for result in (run_test_cell(TESTS[name], answers, b"secret"), seen):
         assert told(result) == (credit, mistakes), result.message
 

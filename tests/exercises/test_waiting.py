@@ -46,6 +46,12 @@ def hasty(monkeypatch, request):
     monkeypatch.setattr(time_limit, "_LONGEST_STEP", 0.01)
 
 
+@pytest.fixture
+def watchful(hasty, monkeypatch):
+    """The timer counts one step at each look, so it must look often to stop a loop soon."""
+    monkeypatch.setattr(time_limit, "_TICK", 0.005)
+
+
 @pytest.mark.parametrize(
     "loop",
     [
@@ -61,7 +67,7 @@ def hasty(monkeypatch, request):
     ],
 )
 @pytest.mark.slow
-def test_an_endless_loop_is_stopped_and_shown(said, hasty, loop):
+def test_an_endless_loop_is_stopped_and_shown(said, watchful, loop):
     tracer = sys.gettrace()
     shown = said("softmax", f"def softmax(x):\n    {loop}")
     assert "endless loop" in shown
@@ -70,7 +76,7 @@ def test_an_endless_loop_is_stopped_and_shown(said, hasty, loop):
     assert sys.gettrace() is tracer
 
 
-def test_a_loop_in_an_earlier_answer_costs_a_later_one_nothing(said, hasty):
+def test_a_loop_in_an_earlier_answer_costs_a_later_one_nothing(said, watchful):
     assert "✓" in said("attention", "def softmax(x):\n    while True: pass", ATTENTION)
 
 

@@ -248,7 +248,8 @@ def _distribution_fault(array: Array, variance: float) -> str:
     # With independent entries, the largest singular value is close to √rows + √columns.
     if np.linalg.norm(standard, 2) > 1.15 * standard.std() * np.sqrt(array.shape).sum():
         return "has entries that are not independent, as when rows are repeated"
-    return "" if abs(np.mean(standard**4) / standard.var() ** 2 - 3) < 0.7 else "is not Gaussian"
+    kurtosis = np.mean((standard**2) ** 2) / standard.var() ** 2  # NumPy is slow at `**4`
+    return "" if abs(kurtosis - 3) < 0.7 else "is not Gaussian"
 
 
 def _shared_numbers(drawn: dict[str, Array]) -> list[str]:

@@ -124,8 +124,11 @@ def _label(frame: FrameType) -> str | None:
 
     Nothing that a watched or exempt function calls in turn is reported.
     """
-    module, function = str(frame.f_globals.get("__name__")), frame.f_code.co_qualname
+    module = str(frame.f_globals.get("__name__"))
     package = module.partition(".")[0]
+    if package == "numpy":  # It makes most calls, and reading `f_code` runs every audit hook.
+        return None
+    function = frame.f_code.co_qualname
     if package in _LIBRARIES:
         return _READY_MADE_BY_FUNCTION.get(function)
     if module.startswith("transformers.models."):
