@@ -5,7 +5,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from mha_core._tools.web.downloads import PINS, PIP_DOWNLOAD, fetch_npm, sha256
+from mha_core._tools.files import sha256
+from mha_core._tools.web.downloads import PINS, PIP_DOWNLOAD, fetch_npm
 
 PIN = re.compile(r'^"(.+)" = ".*"$', re.MULTILINE)
 

@@ -131,6 +131,19 @@ def test_tex_in_a_heading_is_set_in_the_contents(write_notebook):
     assert "$" not in page.nav.text + page.title.text
 
 
+@pytest.mark.parametrize("typed", [r"\$5 or \$6", r"\\$5 or \\$6", "`$5` or `$6`"])
+def test_a_dollar_sign_in_a_heading_stays_text(write_notebook, typed):
+    lesson = Lesson.read(write_notebook(("markdown", f"# {typed}\n\n## {typed}", None)))
+    page = BeautifulSoup(Site([lesson]).page(lesson), "html.parser")
+    assert page.title.text == page.h1.text == page.h2.text == "$5 or $6"
+    assert page.nav.text.count("$5 or $6") == 3
+
+
+def test_one_notebooks_macros_do_not_reach_another():
+    assert glyphs(rendered(r"$\newcommand{\mine}{1}$ and $\mine$")) == "1"
+    assert rendered(r"$\mine$").select(".formula-error")
+
+
 def test_a_notebook_gets_a_page_only_if_it_is_numbered_linked_or_named(write_notebook, tmp_path):
     links = "[z](zebra.ipynb) [a](a%20few.ipynb#Part) [talk](lecture.ipynb) [z](./zebra.ipynb)"
     write_notebook(("markdown", links, None), name="00_start.ipynb")

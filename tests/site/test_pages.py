@@ -198,6 +198,9 @@ WIDE_BOXES = """async () => {
         .map((box) => getComputedStyle(box).overflowX === "auto" && box.tabIndex === 0);
 }"""
 
+SMALLEST_LABEL = """(panels) => Math.min(99, ...panels.map(
+    (image) => (14 * image.getBoundingClientRect().width) / image.naturalWidth))"""
+
 
 def test_on_a_phone_the_title_comes_first_and_wide_things_scroll_in_their_own_box(visit, page):
     page.set_viewport_size({"width": 390, "height": 700})
@@ -207,6 +210,7 @@ def test_on_a_phone_the_title_comes_first_and_wide_things_scroll_in_their_own_bo
         assert page.locator("h1").bounding_box()["y"] < 130, name
         boxes += page.evaluate(WIDE_BOXES)
         assert page.evaluate("document.documentElement.scrollWidth") == 390, name
+        assert page.locator(".mha-panel:visible").evaluate_all(SMALLEST_LABEL) > 10.5, name
         assert not re.search(r"\d%\||on your machine", page.locator("main").inner_text()), name
     assert len(boxes) > 20 and all(boxes)
     expect(page.locator("pre.code").first).to_have_css("white-space", "pre")

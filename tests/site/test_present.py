@@ -83,6 +83,17 @@ def test_other_peoples_files_are_never_replaced(write_notebook, tmp_path, capsys
     assert (pages / "notes.txt").read_text(encoding="utf-8") == "mine"
 
 
+def test_a_removed_lesson_loses_its_page_and_slides_and_nothing_else_goes(write_notebook, tmp_path):
+    write_notebook(("markdown", "# Start", None), name="00_start.ipynb")
+    lesson, pages = write_notebook(A_SLIDE, name="01_é & more.ipynb"), tmp_path / "pages"
+    site = ["site", str(pages), "--lessons", str(tmp_path)]
+    assert main(site) == 0 and len(list(pages.iterdir())) == 3
+    assert main(["present", str(lesson), "--no-browser", "-o", str(pages / "talk.html")]) == 0
+    lesson.unlink()
+    assert main(site) == 0
+    assert sorted(path.name for path in pages.iterdir()) == ["index.html", "talk.html"]
+
+
 def test_answers_typed_into_an_exercise_are_not_published(write_notebook, tmp_path):
     write_notebook(A_SLIDE, name="00_start.ipynb")
     notebook = nbformat.read(installed_course() / "selftest.ipynb", as_version=4)

@@ -10,7 +10,8 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from mha_core._tools.course import KEYS_FILE, START_PAGE, installed_course
-from mha_core._tools.extensions import progress_extension, write_files
+from mha_core._tools.extensions import progress_extension
+from mha_core._tools.files import write_files
 from mha_core._tools.lab import hidden_tools
 from mha_core._tools.student_copy import copy_course
 from mha_core.checks._engine.receipts import source_digest

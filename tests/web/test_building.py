@@ -16,7 +16,8 @@ from nbformat import v4
 from mha_core import InputError
 from mha_core._tools.cli import main
 from mha_core._tools.course import KEYS_FILE, START_PAGE
-from mha_core._tools.site import CoursePages
+from mha_core._tools.files import sha256, write_files
+from mha_core._tools.site import CoursePages, running
 from mha_core._tools.web import building, downloads, recorded_cells
 from mha_core._tools.web.building import edition, publish, require_usable
 from mha_grader._bundle.wheel import student_wheel
@@ -51,8 +52,7 @@ def mirror(tmp_path, monkeypatch):
     (folder / WHEEL).write_bytes(wheel)
     pins = tmp_path / "pins.toml"
     pins.write_text(
-        f'[npm]\n"{RUNTIME}" = "{downloads.sha256(b"a runtime")}"\n'
-        f'[kernel]\n"{WHEEL}" = "{downloads.sha256(wheel)}"\n'
+        f'[npm]\n"{RUNTIME}" = "{sha256(b"a runtime")}"\n[kernel]\n"{WHEEL}" = "{sha256(wheel)}"\n'
     )
     monkeypatch.setattr(downloads, "PINS", pins)
     monkeypatch.setattr(downloads, "cache_folder", lambda: tmp_path / "cache")
@@ -206,17 +206,18 @@ def test_a_lesson_is_recorded_again_only_if_it_changed_and_an_exercise_never(
         exercise = [cell("print('answer')", "needs-torch", nbgrader={"solution": True}), *others]
         notebooks = {"01_a.ipynb": [*lesson, cell("too_late")], "b.ipynb": exercise}
         files = {name: as_bytes(v4.new_notebook(cells=cells)) for name, cells in notebooks.items()}
-        for name, content in files.items():
-            (tmp_path / name).write_bytes(content)
-        found = recorded_cells.run_and_record(tmp_path, zipped(files), {})
+        write_files(tmp_path / "course", files)
+        found = recorded_cells.run_and_record(tmp_path / "course", {})
         ran = "Running" in capsys.readouterr().out
         return ran, {source: entry["outputs"] for source, entry in found.items()}
 
-    monkeypatch.setattr(recorded_cells, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(running, "cache_folder", lambda: tmp_path / "cache")
     results = {"1 / 0": None, "n * 7": [{"text/plain": "42"}], "print('answer')": None}
     assert recorded(6) == (True, results)
     assert recorded(6, cell("more")) == (False, results)
     assert recorded(7) == (True, results | {"n * 7": [{"text/plain": "49"}]})
+    (tmp_path / "course" / "data.csv").touch()  # which the lesson may read
+    assert recorded(7)[0]
 
 
 @pytest.mark.slow
@@ -226,10 +227,10 @@ def test_a_cell_that_fails_is_shown_unless_a_browser_needs_its_result(
     def page(*cells):
         save_notebook(tmp_path / START_PAGE, *cells)
         pages = CoursePages(tmp_path, named=())
-        recorded_cells.run_and_record(tmp_path, zipped({}), pages.cells_to_run())
+        recorded_cells.run_and_record(tmp_path, pages.cells_to_run())
         return pages.html()["index.html"]
 
-    monkeypatch.setattr(recorded_cells, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(running, "cache_folder", lambda: tmp_path / "cache")
     shown = page(("code", "your_turn", None), ("code", "print('la' * 3)", None))
     assert "NameError" in shown and "lalala" in shown
     assert "00_start.ipynb, cell 1: It failed with NameError" in capsys.readouterr().err

@@ -81,8 +81,8 @@ def _parser() -> argparse.ArgumentParser:
         "site",
         help="write only the pages to read and the slides, with no Python",
         description="Run every lesson, and write the lessons and slides as pages that open from "
-        "disk with working widgets. This takes a minute or two. Pages from an earlier run are "
-        "replaced, and no other file is touched.",
+        "disk with working widgets. The first run takes a minute or two. The pages of an earlier "
+        "run are replaced or removed, and no other file is touched.",
     )
     site.add_argument("folder", type=Path, metavar="DIR", help="where to write the pages")
     site.add_argument(

@@ -13,6 +13,10 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 START_PAGE = "00_start.ipynb"
 LECTURE_NOTEBOOK = "lecture.ipynb"
 KEYS_FILE = "self-study-keys.zip"  # a folder that holds it is the self-study edition
+NO_KEYS = (
+    "This is the class edition, which holds no keys. Leave --self-study out, or ask your "
+    "instructor for the self-study bundle."
+)
 # These settings open the start page, allow root (for containers), and keep off the network.
 LAB_CONFIG = _PACKAGE / "_lab" / "config"
 

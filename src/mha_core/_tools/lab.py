@@ -14,7 +14,8 @@ from jupyterlab.labapp import LabApp
 from traitlets.config import Application
 
 from mha_core._tools.course import KEYS_FILE, LAB_CONFIG, START_PAGE, installed_course
-from mha_core._tools.extensions import progress_extension, write_files
+from mha_core._tools.extensions import progress_extension
+from mha_core._tools.files import write_files
 from mha_core._tools.student_copy import copy_course, keys_for, named_folder
 from mha_core._validation import InputError
 

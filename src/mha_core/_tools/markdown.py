@@ -80,16 +80,24 @@ class Renderer(mistune.HTMLRenderer):
 
 @cache
 def headings(source: str) -> tuple[tuple[int, str], ...]:
-    """Return the level and the plain text of each heading."""
+    r"""Return the level and the plain text of each heading.
+
+    Formulas are as they were typed, and any other dollar sign is written \$.
+    """
     found = []
 
     class Outline(Renderer):
         def heading(self, text: str, level: int, **_: Any) -> str:
-            found.append((level, self.plain(text)))
+            found.append((level, self.plain(re.sub(r"\\?\$", r"\\$", text))))
             return ""
 
     Outline(escape=False).html(source)
     return tuple(found)
+
+
+def unmarked(heading: str) -> str:
+    """Return a text of `headings` for a place that cannot set formulas, such as a browser's tab."""
+    return re.sub(r"\\(\$)|\$", r"\1", heading)
 
 
 @dataclass(frozen=True)

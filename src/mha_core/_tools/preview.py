@@ -1,6 +1,5 @@
 """`mha preview`: serve a built site to this computer alone, with the file types that it needs."""
 
-import hashlib
 import os
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -9,6 +8,7 @@ from typing import ClassVar
 
 from platformdirs import user_state_path
 
+from mha_core._tools.files import sha256
 from mha_core._validation import InputError
 
 
@@ -72,5 +72,5 @@ def preview(folder: Path, port: int = 0) -> None:
 
 def _port_note(folder: Path) -> Path:
     """Return the file that holds the folder's last port. It is kept out of what is published."""
-    name = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
+    name = sha256(os.fsencode(folder.resolve()))[:16]
     return user_state_path("mha", appauthor=False) / "preview-ports" / name

@@ -6,7 +6,7 @@ from collections.abc import Container
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from mha_core._tools.course import KEYS_FILE, installed_course
+from mha_core._tools.course import KEYS_FILE, NO_KEYS, installed_course
 from mha_core._validation import InputError
 
 
@@ -68,10 +68,7 @@ def keys_for(folder: Path) -> bytes:
     for bundled in (installed_course() / KEYS_FILE, folder / KEYS_FILE):
         if bundled.is_file():
             return bundled.read_bytes()
-    raise InputError(
-        "This is the class edition, which holds no keys. Leave --self-study out, or ask your "
-        "instructor for the self-study bundle."
-    )
+    raise InputError(NO_KEYS)
 
 
 def _course_files(source: Path) -> list[Path]:

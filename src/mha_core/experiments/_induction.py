@@ -8,9 +8,9 @@ import autograd.numpy as anp
 import numpy as np
 from autograd import value_and_grad
 from autograd.misc.optimizers import adam
-from autograd.tracer import getval
 
 from mha_core._validation import Array, head_width, size
+from mha_core.experiments._training import softmax
 
 WORDS = (
     *("cup", "owl", "jam", "sock", "pen", "fig", "bus", "key"),
@@ -80,7 +80,7 @@ def _run(weights: Sequence[Array], ids: Array, h: int) -> tuple[Array, list[Arra
     for first in range(0, len(matrices), 4):
         *w_qkv, w_o = matrices[first : first + 4]
         q, k, v = (anp.swapaxes((x @ w).reshape(n, T, h, -1), 1, 2) for w in w_qkv)
-        patterns.append(_softmax(q @ anp.swapaxes(k, -1, -2) / sqrt(D // h) + mask))
+        patterns.append(softmax(q @ anp.swapaxes(k, -1, -2) / sqrt(D // h) + mask))
         x = x + anp.swapaxes(patterns[-1] @ v, 1, 2).reshape(n * T, D) @ w_o
     return (x @ unembedding).reshape(n, T, -1), patterns
 
@@ -88,10 +88,5 @@ def _run(weights: Sequence[Array], ids: Array, h: int) -> tuple[Array, list[Arra
 def _loss(weights: Sequence[Array], ids: Array, seen_before: Array, h: int) -> float:
     """Return the mean loss after repeated words, since only those say what comes next."""
     scores, _ = _run(weights, ids[:, :-1], h)
-    p = anp.sum(_softmax(scores) * np.eye(len(WORDS))[ids[:, 1:]], axis=-1)
+    p = anp.sum(softmax(scores) * np.eye(len(WORDS))[ids[:, 1:]], axis=-1)
     return -anp.sum(anp.log(p) * seen_before) / seen_before.sum()
-
-
-def _softmax(logits: Array) -> Array:
-    exp = anp.exp(logits - getval(logits).max(axis=-1, keepdims=True))
-    return exp / anp.sum(exp, axis=-1, keepdims=True)

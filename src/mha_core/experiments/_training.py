@@ -10,6 +10,7 @@ import autograd.numpy as anp
 import numpy as np
 from autograd import value_and_grad
 from autograd.misc.optimizers import adam
+from autograd.tracer import getval
 
 from mha_core._validation import Array, InputError, head_width, size
 from mha_core.experiments._task import LEARNING_RATE, WIDTH, D, lookup_examples
@@ -82,14 +83,18 @@ def _train(error: Error, start: Sequence[Array], steps: int, rng: np.random.Gene
 
 
 def _two_lookups(weights: Sequence[Array], tokens: Array, targets: Array, h: int) -> float:
-    """Return the loss. Only the last token's output is scored, so only its query is computed."""
-    w_q, w_k, w_v, w_o = weights
-    n, T, _ = tokens.shape
-    rows = tokens.reshape(n * T, D)  # one large product is faster than n small ones
-    q = (tokens[:, -1] @ w_q).reshape(n, 1, h, -1)
-    k, v = (anp.dot(rows, w).reshape(n, T, h, -1) for w in (w_k, w_v))
-    heads = _mix(anp.sum(q * k, axis=-1, keepdims=True) / sqrt(q.shape[-1]), v)
-    return anp.mean((heads.reshape(n, -1) @ w_o[:, : 2 * WIDTH] - targets) ** 2)
+    """Return the loss. Only the last token's output is scored, so only its query is computed.
+
+    No key or value is made, which is quicker. As in section 9.5, W_K is applied to the one query,
+    and W_V to the average of the tokens.
+    """
+    *w_qkv, w_o = weights
+    w_q, w_k, w_v = (_swap(w.reshape(D, h, -1)) for w in w_qkv)  # (h, D, a head's width)
+    q = tokens[:, -1] @ w_q / sqrt(w_q.shape[-1])  # (h, n, d_k)
+    sought = _swap(q @ anp.swapaxes(w_k, 1, 2))  # (n, h, D)
+    averages = softmax(sought @ tokens.swapaxes(1, 2)) @ tokens  # (n, h, D)
+    heads = _swap(_swap(averages) @ w_v).reshape(len(tokens), -1)
+    return anp.mean((heads @ w_o[:, : 2 * WIDTH] - targets) ** 2)
 
 
 def _one_lookup(
@@ -98,11 +103,16 @@ def _one_lookup(
     """Return the loss. Multiplying W_Q by W_Kᵀ first keeps a wide head quick."""
     w_q, w_k, w_v = weights
     memories, key_a = tokens[:, :-1, : 2 * WIDTH], tokens[:, -1:, 2 * WIDTH : 3 * WIDTH]
-    scores = anp.sum(anp.dot(key_a, w_q @ w_k.T) * memories, axis=-1, keepdims=True)
-    return anp.mean((_mix(scores / temperature, memories) @ w_v - targets[:, :WIDTH]) ** 2)
+    scores = anp.dot(key_a, w_q @ w_k.T) @ memories.swapaxes(1, 2)  # (n, 1, 8)
+    average = (softmax(scores / temperature) @ memories).reshape(len(tokens), -1)
+    return anp.mean((average @ w_v - targets[:, :WIDTH]) ** 2)
 
 
-def _mix(logits: Array, values: Array) -> Array:
-    """Return the values, averaged over axis 1 with the softmax of the logits."""
-    exp = anp.exp(logits - anp.max(logits, axis=1, keepdims=True))
-    return anp.sum(exp / anp.sum(exp, axis=1, keepdims=True) * values, axis=1)
+def _swap(array: Array) -> Array:
+    return anp.swapaxes(array, 0, 1)
+
+
+def softmax(logits: Array) -> Array:
+    """Return the softmax of the last axis, in a form that autograd can follow."""
+    exp = anp.exp(logits - getval(logits).max(axis=-1, keepdims=True))
+    return exp / anp.sum(exp, axis=-1, keepdims=True)

@@ -1,11 +1,11 @@
 """The course's JupyterLab extensions, as the files of prebuilt ones. They need no bundler."""
 
-import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 from mha_core import predictions
+from mha_core._tools.files import sha256
 
 _HERE = Path(__file__).parent
 PROGRESS = "mha-progress"
@@ -25,14 +25,8 @@ def extension_files(name: str, scripts: Iterable[Path]) -> dict[str, bytes]:
     contents = {path.name: path.read_bytes() for path in sorted(scripts)}
     contents["entry.js"] = (_HERE / "entry.js").read_bytes().replace(b"@name@", name.encode())
     # Browsers keep scripts, so the folder's name changes with its content.
-    digest = hashlib.sha256(b"".join(contents.values())).hexdigest()[:16]
+    digest = sha256(b"".join(contents.values()))[:16]
     build = {"load": f"static/{digest}/entry.js", "extension": "./extension"}
     package = {"name": name, "version": f"0.0.0+{digest}", "jupyterlab": {"_build": build}}
     files = {f"{name}/static/{digest}/{file}": content for file, content in contents.items()}
     return files | {f"{name}/package.json": json.dumps(package).encode()}
-
-
-def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)

@@ -9,9 +9,11 @@ from urllib.parse import quote
 from nbformat import NotebookNode
 
 from mha_core._tools.course import LECTURE_NOTEBOOK, installed_course, lessons_in
-from mha_core._tools.site.files import require_no_solutions, require_ours, write_page
-from mha_core._tools.site.lesson import Lesson, Runner
+from mha_core._tools.files import write_files
+from mha_core._tools.site.files import linked_pages, require_no_solutions, require_ours, write_page
+from mha_core._tools.site.lesson import Lesson
 from mha_core._tools.site.pages import LECTURE, Site, page_name, slides_name
+from mha_core._tools.site.running import Runner
 from mha_core._tools.site.slides import deck_html, lecture_of, talk_of
 
 _PLANNED_COURSE = Path("course.toml"), Path("nbgrader_config.py")
@@ -25,17 +27,18 @@ def site(
     In a course folder with a plan, they are that course's, which the instructor's package makes.
     """
     makers = metadata.entry_points(group="mha_core.edition")
-    if course or not (makers and all(map(Path.is_file, _PLANNED_COURSE))):
-        return _write_site(folder, course or installed_course(), author, live)
+    if course:  # its notebooks may read any file, so they always run
+        return _write_site(folder, course, author, live, Runner())
+    if not (makers and all(map(Path.is_file, _PLANNED_COURSE))):
+        course = installed_course()
+        return _write_site(folder, course, author, live, Runner(closed_folder=course))
     files, teacher = import_module(next(iter(makers)).module).site_files()
     with tempfile.TemporaryDirectory() as scratch:
-        for name, content in files.items():
-            Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(scratch, name).write_bytes(content)
-        return _write_site(folder, Path(scratch), author or teacher, live)
+        write_files(course := Path(scratch), files)
+        return _write_site(folder, course, author or teacher, live, Runner(closed_folder=course))
 
 
-def _write_site(folder: Path, course: Path, author: str, live: str | None) -> None:
+def _write_site(folder: Path, course: Path, author: str, live: str | None, runner: Runner) -> None:
     pages = CoursePages(course, named={path.name for path in installed_course().iterdir()})
     for name in [*map(page_name, pages.notebooks), *pages.talks]:
         require_ours(folder / name)
@@ -44,11 +47,13 @@ def _write_site(folder: Path, course: Path, author: str, live: str | None) -> No
     require_no_solutions(texts, course)
     folder.mkdir(parents=True, exist_ok=True)
 
-    with Runner() as runner:
+    with runner:
         for lesson, cells in pages.cells_to_run().items():
             runner.run(lesson, cells)
     made = pages.html(author, live)
     require_no_solutions(made, course)
+    for name in linked_pages(folder, made) - made.keys():
+        (folder / name).unlink(missing_ok=True)  # the earlier site had it, and this one does not
     for name, html in made.items():
         write_page(folder / name, html)
     print(f"Wrote the pages. Open {(folder / page_name(pages.notebooks[0])).resolve()}")

@@ -1,12 +1,15 @@
 """A page as a file: filling its template, checking it for solutions, and writing it safely."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from importlib import import_module, metadata
 from importlib.resources import files
 from pathlib import Path
+from urllib.parse import unquote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from mha_core._tools.markdown import unmarked
 from mha_core._tools.site.embedding import data_url
 from mha_core._validation import InputError
 
@@ -20,6 +23,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.filters["unmarked"] = unmarked
 
 
 def render(template: str, **values: object) -> str:
@@ -43,6 +47,21 @@ def require_ours(path: Path) -> None:
             f"{path} is in the way, and was not written by mha. Nothing was changed. "
             "Move it, or choose another place."
         )
+
+
+def linked_pages(folder: Path, names: Iterable[str]) -> set[str]:
+    """Return the pages of ours in `folder` that have these names, or that links lead to from them.
+
+    These are all the pages of an earlier site. Slides that `mha present` put there are not.
+    """
+    found, waiting = set(), set(names)
+    while waiting:
+        name = waiting.pop()
+        if Path(name).name == name and _is_signed(folder / name):
+            found.add(name)
+            html = (folder / name).read_text(encoding="utf-8", errors="replace")
+            waiting |= set(map(unquote, re.findall(r'href="([^"/]+\.html)"', html))) - found
+    return found
 
 
 def require_no_solutions(pages: Mapping[str, str], folder: Path, self_study: bool = False) -> None:

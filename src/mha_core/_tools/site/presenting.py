@@ -9,8 +9,9 @@ from pathlib import Path
 
 from mha_core._tools.course import find_lesson, installed_course
 from mha_core._tools.site.files import PDF_SIGNATURE, require_no_solutions, require_ours, write_page
-from mha_core._tools.site.lesson import Lesson, Runner
+from mha_core._tools.site.lesson import Lesson
 from mha_core._tools.site.pages import LECTURE, Site, slides_name
+from mha_core._tools.site.running import Runner
 from mha_core._tools.site.slides import Talk, deck_html, lecture_of, talk_of
 from mha_core._validation import InputError
 

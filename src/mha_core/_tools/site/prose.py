@@ -1,8 +1,8 @@
 """A notebook's Markdown, formulas and code as HTML."""
 
 import re
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cache
 from html import escape
 from importlib.resources import files
 
@@ -17,7 +17,7 @@ from mha_core._tools.markdown import Renderer, find_formulas
 from mha_core._tools.site.embedding import Embedder
 from mha_core._tools.site.lesson import Lesson
 
-_DEFINES = re.compile(r"\\((re)?new(command|environment)|def|let|Declare|label)")
+_DEFINES = re.compile(r"\\((re)?new|New|def|let|Declare|label|usetagform|mathtoolsset)")
 EX = 8  # MathJax's pixels to an ex
 LINE = 56  # in ex: the width of a formula that fills its line, such as one with a \tag
 
@@ -57,8 +57,8 @@ class Prose:
                 drawn = self._typesetter.html(formula.tex, display=False)
             except TexError:  # said where the heading itself is shown
                 continue
-            html, position = html + escape(heading[position : formula.start]) + drawn, formula.end
-        return html + escape(heading[position:])
+            html, position = html + _text(heading[position : formula.start]) + drawn, formula.end
+        return html + _text(heading[position:])
 
     def _render(self, cell: NotebookNode, source: str) -> tuple[str, list[str]]:
         # A cell is rendered only once, since TeX refuses a second \label of one name.
@@ -98,12 +98,17 @@ class _LessonRenderer(Renderer):
 class Typesetter:
     """Sets TeX as inline SVG with MathJax, so that a page needs neither a script nor a font.
 
-    Each notebook has its own, since macros and labels last from one formula to the next.
+    Each notebook has its own, since macros and labels last from one formula to the next. MathJax
+    is slow, so until a notebook defines something, it shares one MathJax and its results.
     """
 
+    def __init__(self) -> None:
+        self._own: _MathJax | None = None
+
     def html(self, tex: str, display: bool) -> str:
-        options = {"display": display, "ex": EX, "containerWidth": LINE * EX}
-        result = self._mathjax.evaljs("typeset(dukpy.tex, dukpy.options)", tex=tex, options=options)
+        if not self._own and _DEFINES.search(tex):
+            self._own = _MathJax()
+        result = self._own.typeset(tex, display) if self._own else _shared()(tex, display)
         if "error" in result:
             raise TexError(result["error"])
         opening, drawing = result["svg"].split(">", 1)
@@ -114,13 +119,24 @@ class Typesetter:
         )
         return f'<span class="display-formula">{svg}</span>' if display else svg
 
-    @cached_property
-    def _mathjax(self) -> dukpy.JSInterpreter:
-        interpreter = dukpy.JSInterpreter()
-        interpreter.export_function("read", _mathjax_file)
+
+class _MathJax:
+    def __init__(self) -> None:
+        self._interpreter = dukpy.JSInterpreter()
+        self._interpreter.export_function("read", _mathjax_file)
         setup = (files(__package__) / "mathjax.js").read_text(encoding="utf-8")
-        interpreter.evaljs([setup, _mathjax_file("startup.js"), "null"])
-        return interpreter
+        self._interpreter.evaljs([setup, _mathjax_file("startup.js"), "null"])
+
+    def typeset(self, tex: str, display: bool) -> dict[str, str]:
+        """Return the formula's "svg", or else an "error"."""
+        options = {"display": display, "ex": EX, "containerWidth": LINE * EX}
+        call = "typeset(dukpy.tex, dukpy.options)"
+        return dict(self._interpreter.evaljs(call, tex=tex, options=options))
+
+
+@cache
+def _shared() -> Callable[[str, bool], dict[str, str]]:
+    return cache(_MathJax().typeset)
 
 
 class TexError(Exception):
@@ -139,7 +155,11 @@ def code_html(source: str, language: str = "python") -> str:
 
 def anchor(heading: str) -> str:
     """Return the id that JupyterLab gives a heading, so that the lessons' links work here too."""
-    return heading.replace(" ", "-")
+    return heading.replace(" ", "-").replace(r"\$", "$")
+
+
+def _text(heading: str) -> str:
+    return escape(heading).replace(r"\$", "$")
 
 
 def _mathjax_file(name: str) -> str:

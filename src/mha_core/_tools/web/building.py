@@ -10,7 +10,8 @@ from importlib import metadata
 from pathlib import Path
 
 from mha_core import __version__
-from mha_core._tools.course import KEYS_FILE, Edition
+from mha_core._tools.course import KEYS_FILE, NO_KEYS, Edition
+from mha_core._tools.files import write_files
 from mha_core._tools.site import CoursePages
 from mha_core._tools.site.files import require_no_solutions, write_page
 from mha_core._tools.web.downloads import downloaded
@@ -51,11 +52,9 @@ def _pages_and_recordings(
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         # Without the keys, the outputs that are kept for later builds suit a class edition too.
-        for name in course.files.keys() - {KEYS_FILE}:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(course.files[name])
+        write_files(folder, {n: data for n, data in course.files.items() if n != KEYS_FILE})
         pages = CoursePages(folder, named=course.files)
-        recorded = run_and_record(folder, course.wheel, pages.cells_to_run())
+        recorded = run_and_record(folder, pages.cells_to_run())
         made = pages.html(author, live=".")
         require_no_solutions(made, folder, self_study)
     return made, recorded
@@ -86,10 +85,7 @@ def _as_installed(self_study: bool) -> Edition:
     if "mha_core/__init__.py" not in installed:
         raise InputError("In a checkout, `mha web` needs the instructor's package. Run: make env")
     if self_study and _LESSONS + KEYS_FILE not in installed:
-        raise InputError(
-            "This is the class edition, which holds no keys. Leave --self-study out, or ask your "
-            "instructor for the self-study bundle."
-        )
+        raise InputError(NO_KEYS)
     # pip adds these on installing, and direct_url.json holds a path of this machine.
     left_out = {"INSTALLER", "REQUESTED", "direct_url.json", "RECORD"}
     left_out |= set() if self_study else {KEYS_FILE}

@@ -1,6 +1,5 @@
 """The pinned files of downloads.toml, fetched once into the user's cache."""
 
-import hashlib
 import os
 import shutil
 import subprocess
@@ -10,9 +9,9 @@ import tomllib
 from pathlib import Path
 
 import requests
-from platformdirs import user_cache_path
 from tqdm import tqdm
 
+from mha_core._tools.files import cache_folder, sha256
 from mha_core._validation import InputError
 
 PINS = Path(__file__).with_name("downloads.toml")
@@ -22,10 +21,6 @@ PIP_DOWNLOAD = (
     *("--platform=pyemscripten_2026_0_wasm32", "--python-version=3.14"),
 )
 Downloads = dict[str, list[Path]]  # by their table in downloads.toml
-
-
-def cache_folder() -> Path:
-    return user_cache_path("mha", appauthor=False) / "web"
 
 
 def downloaded() -> Downloads:
@@ -41,10 +36,6 @@ def downloaded() -> Downloads:
             _keep(arrived, pins)
             _keep(_fetch_wheels([n for n in missing if n.endswith(".whl")], Path(scratch)), pins)
     return {table: [cache / name for name in names] for table, names in tables.items()}
-
-
-def sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def _matches(path: Path, digest: str) -> bool:

@@ -15,8 +15,9 @@ from typing import Any
 from urllib.parse import quote
 
 from mha_core._tools.course import START_PAGE, Edition
-from mha_core._tools.extensions import PROGRESS, extension_files, progress_extension, write_files
-from mha_core._tools.web.downloads import Downloads, sha256
+from mha_core._tools.extensions import PROGRESS, extension_files, progress_extension
+from mha_core._tools.files import sha256, write_files
+from mha_core._tools.web.downloads import Downloads
 from mha_core._validation import InputError
 
 STATIC = Path(__file__).with_name("static")
@@ -36,7 +37,7 @@ def write_application(
     for wheel in downloads["builder"]:
         with zipfile.ZipFile(wheel) as archive:
             archive.extractall(builder)
-    versions = _write_files(project / "files", course)
+    versions = _write_course(project / "files", course)
     own = extension_files(_EXTENSION, (STATIC / "extension").iterdir()) | progress_extension()
     write_files(project, own)
     extensions = [*downloads["extensions"], project / _EXTENSION, project / PROGRESS]
@@ -123,22 +124,20 @@ def _settings(course: Edition, versions: dict[str, str], pages: Collection[str])
     }
 
 
-def _write_files(folder: Path, course: Edition) -> dict[str, str]:
+def _write_course(folder: Path, course: Edition) -> dict[str, str]:
     """Write the course's files, and return each notebook's version.
 
     A browser compares these with its own copies, to learn that the site has a newer notebook.
     """
+    write_files(folder, course.files)
     versions = {}
     for name, content in course.files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         if name.endswith(".ipynb"):
             notebook = json.loads(content)
             cells = [cell["source"] for cell in notebook["cells"]]
             digest = sha256(json.dumps(cells).encode())
             versions[name] = notebook["metadata"][_VERSION] = digest[:16]
             _write_json(folder / name, notebook)
-        else:
-            (folder / name).write_bytes(content)
     return versions
 
 
@@ -155,7 +154,8 @@ def write_runtime(site: Path, course: Edition, downloads: Downloads, recorded: o
     with tarfile.open(tarball) as archive:
         for name in _PYODIDE:
             # Many hosts send .mjs with a type that a browser will not run.
-            _write(runtime / tarball.stem / name.replace(".mjs", ".js"), _member(archive, name))
+            renamed = name.replace(".mjs", ".js")
+            write_files(runtime / tarball.stem, {renamed: _member(archive, name)})
         info = json.loads(_member(archive, "pyodide-lock.json"))["info"]
     own = [p for p in (site / _KERNEL_WHEELS).glob("*.whl") if "widgetsnb" not in p.name]
     wheels = {path.name: _slimmed(path) for path in [*downloads["kernel"], *sorted(own)]}
@@ -168,7 +168,7 @@ def write_runtime(site: Path, course: Edition, downloads: Downloads, recorded: o
         "recorded": _add(runtime, "recorded.json", json.dumps(recorded, sort_keys=True).encode()),
         "outputs": _add(runtime, "outputs.js", (STATIC / "outputs.js").read_bytes()),
     }
-    _write(runtime / "plan.json", json.dumps(plan).encode())
+    write_files(runtime, {"plan.json": json.dumps(plan).encode()})
     shutil.copyfile(STATIC / "start.js", runtime / "start.js")
     _offer_to_pip(site / "wheel", course)
 
@@ -176,9 +176,9 @@ def write_runtime(site: Path, course: Edition, downloads: Downloads, recorded: o
 def _offer_to_pip(folder: Path, course: Edition) -> None:
     """Offer the wheel to `pip --find-links`, as in Colab, on a page: few hosts list a folder."""
     name = course.wheel_name
-    _write(folder / name, course.wheel)
     link = f'<a href="{name}#sha256={sha256(course.wheel)}">{name}</a>'
-    _write(folder / "index.html", f"<!doctype html><title>The course</title>{link}\n".encode())
+    page = f"<!doctype html><title>The course</title>{link}\n"
+    write_files(folder, {name: course.wheel, "index.html": page.encode()})
 
 
 def _slimmed(wheel: Path) -> bytes:
@@ -206,7 +206,7 @@ def _add_package(runtime: Path, file_name: str, content: bytes) -> dict[str, Any
 def _add(runtime: Path, file_name: str, content: bytes) -> str:
     """Write a file in a folder that is named after its content, and return its path."""
     name = f"{sha256(content)[:16]}/{file_name}"
-    _write(runtime / name, content)
+    write_files(runtime, {name: content})
     return name
 
 
@@ -214,8 +214,3 @@ def _member(archive: tarfile.TarFile, name: str) -> bytes:
     file = archive.extractfile(f"package/{name}")
     assert file
     return file.read()
-
-
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)

@@ -8,7 +8,7 @@ async function fetched(path, options) {
   return response;
 }
 
-// What bytecode.py has compiled at earlier starts. Without it, Python only starts more slowly.
+// What browser_kernel.py has compiled at earlier starts. Without it, Python only starts more slowly.
 async function bytecodeStore(pyodideVersion) {
   const cache = await globalThis.caches?.open(`mha-${pyodideVersion}`).catch(() => null);
   return {
