@@ -16,10 +16,8 @@ from urllib.parse import unquote, urlsplit
 from playwright.sync_api import expect
 
 from tests.support.browser import chromium, jupyter_lab
-from tests.support.courses import run
 from tests.support.lessons import LESSONS
-from tests.support.paths import activated_path
-from tests.support.web import PANEL, Profile, Tab, hosted
+from tests.support.web import PANEL, Profile, Tab, build_site, hosted
 
 LESSON = LESSONS[1]
 FRONT_ROUNDS = 3
@@ -71,7 +69,7 @@ def main() -> None:
     outside, front_seconds = [], []
     with tempfile.TemporaryDirectory() as scratch:
         site, local = Path(scratch, "site"), Path(scratch, "local")
-        run("mha", "web", site, cwd=scratch, env={"PATH": activated_path()})
+        build_site(site, cwd=scratch)
         local.mkdir()
         shutil.copy(LESSON, local)
         with hosted(site) as host, jupyter_lab(local) as lab, chromium() as browser:

@@ -5,11 +5,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import nbformat
 
 from tests.support.browser import chromium_program
+from tests.support.courses import run
+from tests.support.paths import activated_path
 
+SUB_PATH = "teaching/mha-2027"
 PATIENCE = 180_000  # milliseconds
 PANEL = "window.jupyterapp?.shell.currentWidget"
 IS_SAVED = f"!{PANEL}?.context?.model.dirty && !document.querySelector('[data-state=saving]')"
@@ -77,6 +81,18 @@ def hosted(folder, types=None):
             yield host
         finally:
             server.shutdown()
+
+
+def build_site(folder, *flags, cwd):
+    """Run `mha web`, and return what it printed."""
+    return run("mha", "web", folder, *flags, cwd=cwd, env={"PATH": activated_path()}).stdout
+
+
+@contextmanager
+def old_host(root):
+    """Serve the site in root/SUB_PATH, from a host that knows no newer file types."""
+    with hosted(root, dict.fromkeys((".mjs", ".wasm"), "application/octet-stream")) as host:
+        yield SimpleNamespace(folder=root / SUB_PATH, url=f"{host.base}/{SUB_PATH}", host=host)
 
 
 class Profile:
