@@ -163,3 +163,9 @@ mha_grader.grade
 assert not {"torch", "sympy", "IPython"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_library_call_inside_a_returned_generator_is_seen():
+    source = "import mha_core\ndef softmax(x): yield from mha_core.softmax(x)"
+    result = graded("implement", "softmax", workspace_of("implement", softmax=source))
+    assert (result.credit, [mistake.id for mistake in result.mistakes]) == (0, ["library"])

@@ -144,11 +144,10 @@ class LocalWorkspace:
     def _run(self, action: Callable[[], Any]) -> Reply:
         calls: list[str] = []
         try:
-            with _quiet(self._sink):
-                with watching(self._namespace, calls):
-                    value = action()
-                value, held_tensors = plain_and_kind(value)
-                return Reply(value, library_calls=tuple(calls), held_tensors=held_tensors)
+            # A generator does its work only as it is read, so the reading is watched too.
+            with _quiet(self._sink), watching(self._namespace, calls):
+                value, held_tensors = plain_and_kind(action())
+            return Reply(value, library_calls=tuple(calls), held_tensors=held_tensors)
         except KeyboardInterrupt:
             raise
         except NotPlainError as error:
