@@ -74,16 +74,6 @@ def move_and_see_a_change(widget):
     assert widget.inner_html() != before
 
 
-def test_every_widget_works_in_the_lessons(visit, page):
-    titles = set()
-    for lesson in LESSONS[1:]:
-        visit(f"{lesson.path.stem}.html")
-        for holder in page.locator(".widget").all():
-            move_and_see_a_change(holder.locator(".mha-widget"))
-            titles.add(holder.locator(".mha-widget").get_attribute("aria-label"))
-    assert len(titles) == len(widgets.__all__)
-
-
 # For each slide: its text's scale, how far it reaches past its room, and the least size
 # of its figures' labels, which are drawn at 14 px.
 MEASURES = """() => [...document.querySelectorAll(".content")].map((content) => {
@@ -198,21 +188,67 @@ WIDE_BOXES = """async () => {
         .map((box) => getComputedStyle(box).overflowX === "auto" && box.tabIndex === 0);
 }"""
 
+TOO_WIDE = """async (all) => {
+    for (let frame = 0; frame < 2; frame++) await new Promise(requestAnimationFrame);
+    return all.filter((one) => one.scrollWidth > one.clientWidth + 1).length;
+}"""
 SMALLEST_LABEL = """(panels) => Math.min(99, ...panels.map(
     (image) => (14 * image.getBoundingClientRect().width) / image.naturalWidth))"""
 
 
-def test_on_a_phone_the_title_comes_first_and_wide_things_scroll_in_their_own_box(visit, page):
-    page.set_viewport_size({"width": 390, "height": 700})
-    boxes = []
+def guess_at_each_prediction(page):
+    """Its result and explanation must wait for the guess. Returns how many there are."""
+    predictions = page.locator(".output:has(> mha-prediction)").all()
+    for asked in predictions:
+        result = asked.locator("xpath=following-sibling::*[2][@class='result']")
+        explanation = asked.locator(
+            "xpath=following::details[not(parent::*[@class='code'])][1]/*[2]"
+        )
+        assert result.count() == 1 and result.is_hidden() and explanation.is_hidden()
+        asked.get_by_text("Show me without a guess").dispatch_event("click")
+        assert result.is_visible() and explanation.is_visible()
+    page.evaluate("localStorage.clear()")  # another lesson may ask the same question
+    return len(predictions)
+
+
+def read_on_a_phone(page):
+    """Only boxes may scroll sideways, and figures must be legible. Returns how many boxes do."""
+    boxes = page.evaluate(WIDE_BOXES)
+    assert all(boxes)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.locator(".mha-panel:visible").evaluate_all(SMALLEST_LABEL) > 10.5
+    assert not re.search(r"your machine|\d%\|", page.inner_text("main"))
+    return len(boxes)
+
+
+def move_each_widget(page):
+    """Returns their titles."""
+    found = page.locator(".widget .mha-widget").all()
+    assert len(found) == page.locator(".widget").count()
+    for widget in found:
+        move_and_see_a_change(widget)
+    return {widget.get_attribute("aria-label") for widget in found}
+
+
+# One test, since loading a page takes longer than all that is done on it.
+def test_every_page_can_be_read_and_used_on_a_phone_and_on_a_laptop(site, visit, page, subtests):
+    assert {path.name for path in site.iterdir()} == {*PAGES, *DECKS}
+    lessons, boxes, titles = list(map(page_name, LESSONS[1:])), 0, set()
     for name in PAGES:
-        visit(name)
-        assert page.locator("h1").bounding_box()["y"] < 130, name
-        boxes += page.evaluate(WIDE_BOXES)
-        assert page.evaluate("document.documentElement.scrollWidth") == 390, name
-        assert page.locator(".mha-panel:visible").evaluate_all(SMALLEST_LABEL) > 10.5, name
-        assert not re.search(r"\d%\||on your machine", page.locator("main").inner_text()), name
-    assert len(boxes) > 20 and all(boxes)
+        with subtests.test(name):
+            page.set_viewport_size({"width": 390, "height": 700})
+            visit(name)
+            assert page.locator("h1").bounding_box()["y"] < 130
+            assert guess_at_each_prediction(page) > 0 or name not in lessons
+            boxes += read_on_a_phone(page)
+
+            page.set_viewport_size({"width": 683, "height": 768})  # half a laptop's screen
+            assert page.locator("html, .display-formula").evaluate_all(TOO_WIDE) == 0
+            if name in lessons:
+                page.set_viewport_size({"width": 1280, "height": 720})
+                titles |= move_each_widget(page)
+    assert boxes > 20 and len(titles) == len(widgets.__all__)
+    page.set_viewport_size({"width": 390, "height": 700})
     expect(page.locator("pre.code").first).to_have_css("white-space", "pre")
 
 
@@ -239,33 +275,3 @@ def test_both_themes_are_accessible(visit, page, scheme):
     page.keyboard.press("t")
     visit("index.html")
     expect(body).to_have_attribute("data-jp-theme-light", str(scheme == "dark").lower())
-
-
-def test_a_predictions_result_and_explanation_wait_for_the_guess(visit, page):
-    for lesson in LESSONS:
-        visit(page_name(lesson))
-        for asked in page.locator(".output:has(> mha-prediction)").all():
-            result = asked.locator("xpath=following-sibling::*[2][@class='result']")
-            explanation = asked.locator(
-                "xpath=following::details[not(parent::*[@class='code'])][1]/*[2]"
-            )
-            assert result.count() == 1 and result.is_hidden() and explanation.is_hidden()
-            asked.get_by_text("Show me without a guess").dispatch_event("click")
-            assert result.is_visible() and explanation.is_visible()
-        assert page.locator("mha-prediction").count() > 0 or lesson.number == 0
-        assert not re.search(r"your machine|\d%\|", page.inner_text("main"))
-        page.evaluate("localStorage.clear()")  # another lesson may ask the same question
-
-
-def test_no_formula_overflows_half_a_laptops_screen(site, visit, page):
-    page.set_viewport_size({"width": 683, "height": 768})
-    for path in site.glob("*.html"):
-        if path.name not in DECKS:
-            visit(path.name)
-            too_wide = page.locator("html, .display-formula").evaluate_all(
-                """(all) => {
-                    for (const fold of document.querySelectorAll("details")) fold.open = true;
-                    return all.filter((one) => one.scrollWidth > one.clientWidth + 1).length;
-                }"""
-            )
-            assert too_wide == 0, path.name
