@@ -1,9 +1,17 @@
 // Native form controls. Each is made once and then updated, so it keeps the focus.
 import { isSideways } from "./pointing.js";
 
-export function element(name, attributes = {}, ...children) {
+/** Writes only the attributes that differ, since even an equal value has the browser restyle a node. */
+export function setAttributes(node, attributes) {
+  for (const key in attributes) {
+    const value = attributes[key];
+    if (value !== undefined && node.getAttribute(key) !== String(value)) node.setAttribute(key, value);
+  }
+}
+
+export function element(name, attributes, ...children) {
   const node = document.createElement(name);
-  for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, value);
+  setAttributes(node, attributes);
   node.append(...children);
   return node;
 }
@@ -38,12 +46,10 @@ function sliderControl({ name, stops, text }, choose) {
   return {
     node: element("label", { class: "mha-slider", style: `--characters: ${characters}` }, element("span", {}, `${name} `, shown), input),
     show({ stops, value, text }) {
+      setAttributes(input, { max: stops.length - 1, "aria-valuetext": text(value) });
       // Writing even an unchanged value makes the browser lay the control out again.
-      if (input.max !== String(stops.length - 1)) input.max = stops.length - 1;
       if (input.valueAsNumber !== stops.indexOf(value)) input.value = stops.indexOf(value);
-      if (shown.firstChild.data === text(value)) return;
-      input.setAttribute("aria-valuetext", text(value));
-      shown.firstChild.data = text(value);
+      if (shown.firstChild.data !== text(value)) shown.firstChild.data = text(value);
     },
   };
 }

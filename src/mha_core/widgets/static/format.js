@@ -1,6 +1,11 @@
 // Numbers and names as text.
 
-export const range = (n) => new Array(n).fill(0).map((_, i) => i);
+export function range(n) {
+  const numbers = [];
+  for (let i = 0; i < n; i++) numbers.push(i);
+  return numbers;
+}
+
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const fixed = (x, digits = 2) =>
   x
@@ -26,6 +31,10 @@ export const signed = (encoded, index) =>
 
 export const escaped = (value) => String(value).replace(/[&<>"]/g, (c) => `&#${c.charCodeAt(0)};`);
 
-/** Markup for our own notation, in which d_h has a subscript. Not for tokens. */
-export const subscripted = (notation, wrap) =>
-  escaped(notation).replace(/_([A-Za-z0-9ℓ]+)([^_]*)/g, (_, low, rest) => wrap(low, rest));
+/** Our own notation, with `wrap(low, rest)` for each subscript, as in d_h. Not for tokens. */
+export function subscripted(notation, wrap) {
+  const text = String(notation);
+  if (!text.includes("_")) return text;
+  const [first, ...parts] = text.split(/_([A-Za-z0-9ℓ]+)/);
+  return [first, range(parts.length / 2).map((i) => wrap(parts[2 * i], parts[2 * i + 1]))];
+}

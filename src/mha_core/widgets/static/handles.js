@@ -1,6 +1,6 @@
 // Buttons laid over the picture. A handle has a name and a box in the picture's units, and either
 // `press()` with `pressed`, or `moveTo(x, y)` with a keyboard `step`. Both return new settings.
-import { element } from "./controls.js";
+import { element, setAttributes } from "./controls.js";
 import { isSideways } from "./pointing.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -54,15 +54,10 @@ export function handleLayer(layer, apply) {
     [current, across, down] = [handles, ...size];
     while (layer.children.length > handles.length) layer.lastChild.remove();
     handles.forEach(({ name, pressed, box: [x, y, width, height] }, i) => {
-      const button = layer.children[i] ?? add(i);
-      button.setAttribute("aria-label", name);
-      if (pressed !== undefined) button.setAttribute("aria-pressed", pressed);
-      Object.assign(button.style, {
-        left: `${(100 * x) / across}%`,
-        top: `${(100 * y) / down}%`,
-        width: `${(100 * width) / across}%`,
-        height: `${(100 * height) / down}%`,
-      });
+      const style =
+        `left: ${(100 * x) / across}%; width: ${(100 * width) / across}%; ` +
+        `top: ${(100 * y) / down}%; height: ${(100 * height) / down}%`;
+      setAttributes(layer.children[i] ?? add(i), { "aria-label": name, "aria-pressed": pressed, style });
     });
   };
 }

@@ -8,6 +8,7 @@ export function glider(redraw) {
   let [from, to, now, start, frame] = [];
   return {
     towards(target) {
+      if (target === now && target === to) return now;
       if (target !== to) [from, to, start] = [now ?? target, target, performance.now()];
       const part = reduced.matches ? 1 : (performance.now() - start) / GLIDE_MS;
       now = part >= 1 || from === to ? to : from + (to - from) * part;

@@ -1,5 +1,4 @@
 // A figure as an SVG file of its own, with its settings, numbers and caption written below.
-import { escaped } from "./format.js";
 import { INK, PAPER, WIDTH, group, notation, rect, tag } from "./shapes.js";
 
 export const FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif";
@@ -23,19 +22,21 @@ export function stillPicture(figure, state, { ink, paper } = LIGHT) {
     .filter((c) => c.stops)
     .map((c) => [c.name, c.text(c.value)]);
   const plain = ([name, value]) => `${name}: ${value}`;
-  const fact = ([name, value]) =>
-    `${notation(name)} ${tag("tspan", { "font-weight": 700 }, escaped(value))}`;
+  const fact = ([name, value], i) => [
+    i > 0 && "\u2003\u2002",
+    notation(name),
+    " ",
+    tag("tspan", { "font-weight": 700 }, String(value)),
+  ];
   const lines = [
-    ...[chosen, numbers].flatMap((facts) =>
-      wrapped(facts, plain).map((row) => row.map(fact).join("\u2003\u2002")),
-    ),
+    ...[chosen, numbers].flatMap((facts) => wrapped(facts, plain).map((row) => row.map(fact))),
     ...wrapped(caption.split(" "), String).map((words) => notation(words.join(" "))),
   ];
   const [width, height] = [WIDTH + 2 * MARGIN, bottom + 2 * MARGIN + 28 * lines.length + 12];
   const svg = tag(
     "svg",
     { xmlns: "http://www.w3.org/2000/svg", width, height, viewBox: `0 0 ${width} ${height}` },
-    tag("title", {}, escaped(figure.title)),
+    tag("title", {}, figure.title),
     rect(0, 0, width, height, { fill: PAPER }),
     group(
       { transform: `translate(${MARGIN} ${MARGIN})`, fill: INK, "font-family": FONT },

@@ -15,11 +15,10 @@ export const headColour = (head) => HEAD_COLOURS[head % HEAD_COLOURS.length];
 export const short = (value) => Math.round(value * 100) / 100;
 
 class Shape {
-  constructor(name, attributes, markup, children) {
+  constructor(name, attributes, children) {
     this.name = name;
     this.keys = [];
     this.values = [];
-    this.markup = markup;
     this.children = children;
     for (const key in attributes) {
       const value = attributes[key];
@@ -31,21 +30,23 @@ class Shape {
 
   toString() {
     const pairs = this.keys.map((key, i) => ` ${key}="${escaped(this.values[i])}"`);
-    return `<${this.name}${pairs.join("")}>${this.markup ?? markupOf(this.children)}</${this.name}>`;
+    return `<${this.name}${pairs.join("")}>${markupOf(this.children)}</${this.name}>`;
   }
 }
 
-const markupOf = (part) => (Array.isArray(part) ? part.map(markupOf).join("") : String(part || ""));
+function markupOf(part) {
+  if (Array.isArray(part)) return part.map(markupOf).join("");
+  return typeof part === "string" ? escaped(part) : String(part || "");
+}
 
-/** One element. `content` is markup or shapes. */
-export const tag = (name, attributes, ...content) =>
-  new Shape(name, attributes, markupOf(content));
-
-/** `children`, like a whole picture, is shapes in arrays of any depth. False and null are left out. */
-export const branch = (name, attributes, ...children) => new Shape(name, attributes, null, children);
-export const group = (attributes, ...children) => branch("g", attributes, children);
+/**
+ * One element. `children`, like a whole picture, is shapes and strings of plain text, in arrays of
+ * any depth. False and null are left out.
+ */
+export const tag = (name, attributes, ...children) => new Shape(name, attributes, children);
+export const group = (attributes, ...children) => new Shape("g", attributes, children);
 export const shifted = (x, y, ...children) =>
-  group({ transform: `translate(${short(x)} ${short(y)})` }, children);
+  new Shape("g", { transform: `translate(${short(x)} ${short(y)})` }, children);
 export const path = (d, style) => tag("path", { d, ...style });
 export const rect = (x, y, width, height, style) => tag("rect", { x, y, width, height, ...style });
 export const dot = ([cx, cy], r, style) => tag("circle", { cx, cy, r, ...style });
@@ -100,9 +101,10 @@ function textTag(x, y, content, { size = 20, anchor = "middle", bold, muted, tur
 export function notation(text, size = 20) {
   const drop = 0.22 * size;
   // A shift needs a character to act on, hence the zero-width space.
-  const lowered = (low, rest) =>
-    tag("tspan", { dy: drop, "font-size": Math.max(0.75 * size, SMALLEST_TEXT) }, low) +
-    tag("tspan", { dy: -drop }, rest || "\u200b");
+  const lowered = (low, rest) => [
+    tag("tspan", { dy: drop, "font-size": Math.max(0.75 * size, SMALLEST_TEXT) }, low),
+    tag("tspan", { dy: -drop }, rest || "\u200b"),
+  ];
   return subscripted(text, lowered);
 }
 
@@ -110,7 +112,7 @@ export function notation(text, size = 20) {
 export const label = (x, y, text, style = {}) => textTag(x, y, notation(text, style.size), style);
 
 /** Somebody else's text, shown as it is. */
-export const verbatim = (x, y, text, style = {}) => textTag(x, y, escaped(text), style);
+export const verbatim = (x, y, text, style = {}) => textTag(x, y, String(text), style);
 
 export const heading = (x, text) => label(x, 22, text, { anchor: "start", size: 22, bold: true });
 

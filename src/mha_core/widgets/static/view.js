@@ -12,7 +12,7 @@
 //   pointed, pinned       the hotspot under the mouse, or else the pinned one; the last one picked
 //   progress              that number on its way to its value. A still picture has none
 import { controlBar, element } from "./controls.js";
-import { escaped, subscripted } from "./format.js";
+import { subscripted } from "./format.js";
 import { handleLayer } from "./handles.js";
 import { widthFor } from "./layout.js";
 import { glider } from "./motion.js";
@@ -20,12 +20,12 @@ import { patcher } from "./patch.js";
 import { FONT, stillPicture } from "./picture.js";
 import { watchPointer } from "./pointing.js";
 import { saveButtons } from "./saving.js";
-import { INK, branch, tag } from "./shapes.js";
+import { INK, tag } from "./shapes.js";
 import { makeStore } from "./store.js";
 
-const htmlNotation = (text) => subscripted(text, (low, rest) => `<sub>${low}</sub>${rest}`);
+const htmlNotation = (text) => subscripted(text, (low, rest) => [tag("sub", {}, low), rest]);
 const keyNumber = ([name, value]) =>
-  branch("span", {}, tag("span", {}, htmlNotation(name), " "), tag("b", { "data-number": name }, escaped(value)));
+  tag("span", {}, tag("span", {}, htmlNotation(name), " "), tag("b", { "data-number": name }, String(value)));
 
 /** Plain keys belong to the focused control, not to JupyterLab or the slides around it. */
 function keepKeys(root, signal) {
@@ -105,7 +105,7 @@ export function render(figure, { model, el }) {
     setSize(svg, width, height);
     showPicture(picture);
     showNumbers(numbers.map(keyNumber));
-    showCaption([tag("span", {}, htmlNotation(caption))]);
+    showCaption([htmlNotation(caption)]);
     showHandles(handles, width, height);
   }
 
