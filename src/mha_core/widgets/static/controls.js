@@ -1,5 +1,7 @@
 // Native form controls. Each is made once and then updated, so it keeps the focus.
+import { patcher } from "./patch.js";
 import { isSideways } from "./pointing.js";
+import { tag } from "./shapes.js";
 
 /** Writes only the attributes that differ, since even an equal value has the browser restyle a node. */
 export function setAttributes(node, attributes) {
@@ -56,14 +58,12 @@ function sliderControl({ name, stops, text }, choose) {
 
 function menuControl({ name }, choose) {
   const select = element("select", { "aria-label": name });
+  const showOptions = patcher(select);
   select.addEventListener("change", () => choose(select.selectedIndex));
   return {
     node: element("label", {}, element("span", {}, name), select),
     show({ stops, value, text }) {
-      select.length = stops.length;
-      stops.forEach((stop, i) => {
-        if (select.options[i].text !== text(stop)) select.options[i].text = text(stop);
-      });
+      showOptions(stops.map((stop) => tag("option", {}, text(stop))));
       const index = stops.indexOf(value);
       if (select.selectedIndex !== index) select.selectedIndex = index;
     },

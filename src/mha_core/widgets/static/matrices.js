@@ -1,5 +1,9 @@
-// The head splitter's matrices, each drawn around the middle of its top edge, and their numbers.
-// A matrix is `{ band, split, picture }`: its stripes, how far they have faded in, and what lies on them.
+// The head splitter's matrices, each placed by the middle of its top edge, and their numbers.
+// From the bottom up, a matrix has:
+//   boxAt(stripe), turn?  its stripes, which fade in as its `split` goes from 0 to 1
+//   grey                  the colour that fades out meanwhile
+//   blocks?               the entries in each stripe
+//   frame                 its outline, and what is pointed at
 import { TALL } from "./flow.js";
 import { fixed, range, signed } from "./format.js";
 import {
@@ -51,80 +55,93 @@ function omissions(stripes) {
 }
 
 /**
- * The heads' colours in some matrices. A band is `{ x, y, boxAt(stripe), turn? }`. All of a head's
- * boxes share a path, because the number of nodes sets the cost of a step.
+ * The heads' colours in some matrices. All of a head's boxes share a path, because the number of
+ * nodes sets the cost of a step.
  */
-export function stripeShapes(state, bands, opacity) {
+export function stripeShapes(state, matrices, opacity) {
   const [stripes, chosen] = [stripesOf(state), followed(state)];
-  const outline = (i) => (band) => {
-    const box = band.boxAt(i);
-    const wide = short(box[2]);
-    return `M${short(band.x + box[0])} ${short(band.y + box[1])}h${wide}v${short(box[3])}h${-wide}z`;
+  const outline = (i) => (matrix) => {
+    const box = matrix.boxAt(i).map(short);
+    return `M${box[0]} ${box[1]}h${box[2]}v${box[3]}h${-box[2]}z`;
   };
-  const ellipsis = (i) => (band) => {
-    const { turn, x, y } = band;
-    const [left, top, width, height] = band.boxAt(i);
-    const [across, down] = turn ? [x - 2, y] : [x, y + 2];
+  const ellipsis = (i) => ({ boxAt, turn }) => {
+    const [left, top, width, height] = boxAt(i);
+    const [across, down] = turn ? [-2, 0] : [0, 2];
     return label(left + width / 2 + across, top + height / 2 + down, "…", { size: 18, turn, opacity });
   };
   return [
     stripes.map(
       (head, i) =>
         head !== null &&
-        path(bands.map(outline(i)).join(""), {
+        path(matrices.map(outline(i)).join(""), {
           fill: headColour(head),
           "fill-opacity": opacity * strength(head, chosen),
         }),
     ),
-    omissions(stripes).map((i) => bands.map(ellipsis(i))),
+    omissions(stripes).map((i) => matrices.map(ellipsis(i))),
   ];
+}
+
+/** Paper laid over the small entries of some matrices that are cut alike. These share paths too. */
+export function paleShapes({ _data }, matrices) {
+  const blocks = matrices.flatMap((matrix) => matrix.blocks ?? []);
+  if (!blocks.length) return null;
+  const { box, columns } = blocks[0];
+  const paleness = (i, j, n) => {
+    const { entry, first, sizeStep } = blocks[n];
+    return 0.2 * Math.max(3 - Math.floor(Math.abs(entry(i, first + j)) / sizeStep), 0);
+  };
+  const corners = blocks.map((block) => block.box);
+  return shadings(corners, box[2], box[3], _data.words.length, columns, PAPER, paleness);
 }
 
 /**
  * A T × d matrix, in which stronger colour marks a larger magnitude. As `split` goes from 0 to 1
  * it takes the heads' colours, and as `apart` does, gaps open between them.
  */
-export function activations(state, { side, spread }, name, split = 0, apart = 0) {
+export function activations(state, { side, spread }, [x, top], name, split = 0, apart = 0) {
   const { d, h, pointed, _data } = state;
   const T = _data.words.length;
   const stripes = split ? stripesOf(state) : [0];
   const [count, columns] = [stripes.length, split ? d / h : d];
   const gap = count > 1 ? apart * Math.min(spread / (count - 1), 14) : 0;
   const [step, width] = [side / count, side + gap * (count - 1)];
-  const boxAt = (i) => [i * (step + gap) - width / 2, 0, step, TALL];
-  const shown = range(count).filter((i) => stripes[i] !== null);
+  const left = x - width / 2;
+  const boxAt = (i) => [left + i * (step + gap), top, step, TALL];
   const entry = entriesOf(state, name);
   const sizeStep = name in _data.at[d] ? 0.5 : 0.3; // averaging makes the later entries smaller
-  const paleness = (i, j, n) =>
-    0.2 * Math.max(3 - Math.floor(Math.abs(entry(i, stripes[shown[n]] * columns + j)) / sizeStep), 0);
+  const block = (i) => ({ box: boxAt(i), first: stripes[i] * columns, columns, entry, sizeStep });
+  const shaded = count * columns <= MOST_SHADED ? range(count).filter((i) => stripes[i] !== null) : [];
   const row = TALL / T;
   const cells = { rows: ["token", T], columns: split ? ["stripe", count] : null };
-  const picture = [
-    split < 1 && rect(-width / 2, 0, width, TALL, { fill: GREY, "fill-opacity": 1 - split }),
-    count * columns <= MOST_SHADED &&
-      shadings(shown.map(boxAt), step, TALL, T, columns, PAPER, paleness),
-    rect(-width / 2, 0, width, TALL, {
-      ...stroke(INK, 1.2, count > 1 ? 0.65 * (1 - apart) : 0.65),
-      ...hotspot({ matrix: name }, cells),
-    }),
-    pointed?.token < T && rect(-width / 2 - 2, pointed.token * row, width + 4, row, stroke(INK, 2)),
-  ];
-  return { band: { boxAt }, split, picture };
+  return {
+    split,
+    boxAt,
+    blocks: shaded.map(block),
+    grey: split < 1 && rect(left, top, width, TALL, { fill: GREY, "fill-opacity": 1 - split }),
+    frame: [
+      rect(left, top, width, TALL, {
+        ...stroke(INK, 1.2, count > 1 ? 0.65 * (1 - apart) : 0.65),
+        ...hotspot({ matrix: name }, cells),
+      }),
+      pointed?.token < T && rect(left - 2, top + pointed.token * row, width + 4, row, stroke(INK, 2)),
+    ],
+  };
 }
 
 /** A d × d matrix, of which a head owns some columns, or some rows. */
-export function weightMatrix(state, { side }, split, byRows) {
+export function weightMatrix(state, { side }, [x, y], split, byRows) {
   const count = stripesOf(state).length;
-  const [step, top] = [side / count, (TALL - side) / 2];
+  const [step, left, top] = [side / count, x - side / 2, y + (TALL - side) / 2];
   const filled = step - Math.min(1.5, 0.15 * step);
-  const boxAt = (i) =>
-    byRows ? [-side / 2, top + i * step, side, filled] : [i * step - side / 2, top, filled, side];
   const cells = { [byRows ? "rows" : "columns"]: ["stripe", count] };
-  const picture = [
-    split < 1 && rect(-side / 2, top, side, side, { fill: GREY, "fill-opacity": 0.6 * (1 - split) }),
-    rect(-side / 2, top, side, side, { ...OUTLINE, ...(split > 0 && hotspot({}, cells)) }),
-  ];
-  return { band: { boxAt, turn: byRows ? 90 : 0 }, split, picture };
+  return {
+    split,
+    boxAt: (i) => (byRows ? [left, top + i * step, side, filled] : [left + i * step, top, filled, side]),
+    turn: byRows ? 90 : 0,
+    grey: split < 1 && rect(left, top, side, side, { fill: GREY, "fill-opacity": 0.6 * (1 - split) }),
+    frame: rect(left, top, side, side, { ...OUTLINE, ...(split > 0 && hotspot({}, cells)) }),
+  };
 }
 
 /** The numbers of the row that is pointed at, or of every row if a finger chose the whole matrix. */

@@ -2,7 +2,7 @@
 import { TALL, flowFor } from "./flow.js";
 import { range } from "./format.js";
 import { attentionMaps } from "./maps.js";
-import { activations, followed, stripeShapes, stripesOf, valueCard, weightMatrix } from "./matrices.js";
+import { activations, followed, paleShapes, stripeShapes, stripesOf, valueCard, weightMatrix } from "./matrices.js";
 import { menu, sizeSliders, slider } from "./settings.js";
 import { FAINT, INK, group, label, path, rect, shifted, short, stroke, verbatim } from "./shapes.js";
 
@@ -37,35 +37,39 @@ function layerPicture(state, flow) {
   const { project, split, attend, concatenate, mix } = come;
   const [packed, perHead] = [`${T} × ${d}`, `${h} × ${T} × ${d / h}`];
 
-  const atRest = []; // the bands of stripes that can be drawn together
+  const atRest = []; // the matrices whose stripes can be drawn together
 
-  function placed({ band, split, picture }, x, y, part) {
-    const resting = part === 1 && split === 1;
-    if (resting) atRest.push({ ...band, x, y });
+  function layers(matrix, part) {
+    if (part === 1 && matrix.split === 1) {
+      atRest.push(matrix);
+      return matrix.frame;
+    }
     return group(
       { opacity: Math.min(4 * part, 1) },
-      !resting && split > 0 && stripeShapes(state, [{ ...band, x, y }], split),
-      shifted(x, y, picture),
+      matrix.split > 0 && stripeShapes(state, [matrix], matrix.split),
+      matrix.grey,
+      paleShapes(state, [matrix]),
+      matrix.frame,
     );
   }
 
   /** A matrix that slides out of the one that it is made from. An outline waits for it. */
   function arriving(name, shape, part, from, draw) {
-    const [x, y] = places[name].map((end, axis) => end + (1 - part) * (places[from][axis] - end));
+    const at = places[name].map((end, axis) => end + (1 - part) * (places[from][axis] - end));
     const [centre, top] = places[name];
     const title = `${name === "heads" ? "heads, AV" : name}\u2002${shape}`;
     return [
       part < 1 && rect(centre - side / 2, top, side, TALL, FAINT),
       part > 0 && [
         label(centre, top - 10, title, { size: textSize, opacity: part }),
-        placed(draw(), x, y, part),
+        layers(draw(at), part),
       ],
     ];
   }
   const entries = (name, shape, part, from, ...cut) =>
-    arriving(name, shape, part, from, () => activations(state, flow, name, ...cut));
+    arriving(name, shape, part, from, (at) => activations(state, flow, at, name, ...cut));
   const weights = (name, part, ...cut) =>
-    arriving(name, `${d} × ${d}`, part, name, () => weightMatrix(state, flow, ...cut));
+    arriving(name, `${d} × ${d}`, part, name, (at) => weightMatrix(state, flow, at, ...cut));
   const word = (text, i) =>
     verbatim(places.X[0] - side / 2 - 7, places.X[1] + ((i + 0.5) * TALL) / T + 6, text, {
       size: 18,
@@ -98,7 +102,7 @@ function layerPicture(state, flow) {
     Object.entries(flow.wires).map(([stage, wires]) =>
       group({ opacity: 0.14 + 0.86 * come[stage] }, wireShapes(wires)),
     ),
-    atRest.length > 0 && stripeShapes(state, atRest, 1),
+    atRest.length > 0 && [stripeShapes(state, atRest, 1), paleShapes(state, atRest)],
     parts,
   ];
 }

@@ -25,7 +25,7 @@ import { makeStore } from "./store.js";
 
 const htmlNotation = (text) => subscripted(text, (low, rest) => [tag("sub", {}, low), rest]);
 const keyNumber = ([name, value]) =>
-  tag("span", {}, tag("span", {}, htmlNotation(name), " "), tag("b", { "data-number": name }, String(value)));
+  tag("span", {}, tag("span", {}, htmlNotation(`${name} `)), tag("b", { "data-number": name }, String(value)));
 
 /** Plain keys belong to the focused control, not to JupyterLab or the slides around it. */
 function keepKeys(root, signal) {

@@ -19,15 +19,21 @@ import {
 const MOST_ROWS = 6; // more rows leave no height for their bars
 const FIRST_ROW = 36;
 
-export const added = (vectors, d) => range(d).map((j) => sum(vectors.map((vector) => vector[j])));
+export function added(vectors, d) {
+  const total = new Array(d).fill(0);
+  for (const vector of vectors) for (let j = 0; j < d; j++) total[j] += vector[j];
+  return total;
+}
+
 const sumName = (off) => (off.length ? "x + heads on" : "x + MHA(x)");
 const switchedOn = (writes, off) => writes.filter((_, head) => !off.includes(head));
 
 /** The tallest that the vectors' sum can get above and below 0, whichever of them are left out. */
 const extents = (vectors) =>
-  [1, -1].map((sign) =>
-    Math.max(...vectors[0].map((_, j) => sum(vectors.map((v) => Math.max(sign * v[j], 0))))),
-  );
+  [1, -1].map((sign) => {
+    const oneWay = vectors.map((vector) => vector.map((value) => Math.max(sign * value, 0)));
+    return Math.max(...added(oneWay, vectors[0].length));
+  });
 
 /** A bar for each feature, from `base(j)` up by `rise(j)`. */
 function featureBars(d, left, width, base, rise, fill, share = 0.76) {
@@ -63,9 +69,9 @@ function headSwitch(head, { h, off }, x, middle, box) {
 function columnSum(state, x, writes, width, height) {
   const { d, off } = state;
   const left = 156;
-  const peak = (vectors) => Math.max(...vectors.flat().map(Math.abs));
-  const writePeak = peak(writes);
-  const peaks = [peak([x]), ...writes.map(() => writePeak), Math.max(...extents([x, ...writes]))];
+  const peak = (vector) => Math.max(...vector.map(Math.abs));
+  const writePeak = Math.max(...writes.map(peak));
+  const peaks = [peak(x), ...writes.map(() => writePeak), Math.max(...extents([x, ...writes]))];
   const heightsAt = (scale) => peaks.map((value) => Math.max(2 * scale * value + 4, TARGET));
   let scale = 100;
   while (sum(heightsAt(scale)) > height - FIRST_ROW - 8) scale *= 0.98;
