@@ -25,6 +25,7 @@ import {
   line,
   polygon,
   rect,
+  shifted,
   stroke,
   tiles,
 } from "./shapes.js";
@@ -165,21 +166,26 @@ function mixingMatrix({ h, weights }, room) {
       stroke(INK, 2),
     );
   const cell = (head) => (weight, key) => [
-    rect(left + key * width + 2, top + head * height + 2, width - 4, height - 4, {
+    rect(left + key * width + 2, 2 - height / 2, width - 4, height - 4, {
       fill: headColour(head),
       "fill-opacity": 0.06 + 0.54 * weight,
     }),
-    label(left + (key + 0.5) * width, top + (head + 0.5) * height + 8, fixed(weight), { size: 22 }),
+    label(left + (key + 0.5) * width, 8, fixed(weight), { size: 22 }),
   ];
   const picture = [
     heading(4, "The mixing matrix"),
     range(3).map((key) =>
       label(left + (key + 0.5) * width, top - 14, `key ${key}`, { muted: true }),
     ),
-    weights.map((row, head) => [
-      label(left - 14, top + (head + 0.5) * height + 7, `head ${head}`, { anchor: "end" }),
-      row.map(cell(head)),
-    ]),
+    // A row that is shifted as a whole needs no new layout of its text.
+    weights.map((row, head) =>
+      shifted(
+        0,
+        top + (head + 0.5) * height,
+        label(left - 14, 7, `head ${head}`, { anchor: "end" }),
+        row.map(cell(head)),
+      ),
+    ),
     bracket(left - 5, 8),
     bracket(left + 3 * width + 5, -8),
     label(left + 1.5 * width, bottom + 42, `rank ${rank(weights)}`, { size: 30, bold: true }),
