@@ -1,6 +1,6 @@
 // The head browser: one head as lines between words, or densely, among all the heads.
 import { ablationBars, headMap, shortToken, tokenStrip } from "./detail.js";
-import { fixed, grouped, range } from "./format.js";
+import { fixed, grouped, largest, range } from "./format.js";
 import { panels } from "./layout.js";
 import { linkedWords } from "./links.js";
 import { keysOf, mapOf, overview, scoreOf, sortedHeads, tokensOf } from "./overview.js";
@@ -14,9 +14,6 @@ const ROLE_WORDS = {
   uniform: "The score is how much each row overlaps equal weights",
   ablation: "The score is the rise in loss when that head alone is zeroed",
 };
-
-const largest = (count, value) =>
-  range(count).reduce((best, i) => (value(i) > value(best) ? i : best));
 
 /** Choosing a role goes to its best head, and to a query at which the role can show. */
 function chooseRole(state, role) {

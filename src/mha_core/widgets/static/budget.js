@@ -1,7 +1,7 @@
 // The budget: four costs against h. Its states are too many to send, so the formulas are here too.
 import { figures, grouped, nearest, range } from "./format.js";
 import { menu, sizeSliders, slider } from "./settings.js";
-import { FAINT, HEIGHT, INK, PAPER, dot, label, line, segment, shifted, stroke } from "./shapes.js";
+import { FAINT, HEIGHT, INK, RIMMED, dot, label, line, segment, shifted, stroke } from "./shapes.js";
 
 const BYTES = 4;
 const COUNT = { base: 1000, units: ["", " k", " M", " G", " T", " P"], fine: 10 };
@@ -96,7 +96,7 @@ function costChart(state, cost, width, height) {
     segment(left, bottom, right, bottom, stroke(INK, 1.5)),
     line([here, [here[0], bottom + 6]], { ...stroke(INK, 1.5), "stroke-dasharray": "3 4" }),
     line(points, { ...stroke(INK, 4, 0.6), "stroke-linecap": "round" }),
-    dot(here, 10, { stroke: PAPER, "stroke-width": 3 }),
+    dot(here, 10, RIMMED),
     [1, 64, 4096].map(
       (count) => Math.abs(x(count) - here[0]) > 6 * `${count}${h}`.length + 10 && label(x(count), bottom + 25, count, tick),
     ),

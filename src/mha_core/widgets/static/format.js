@@ -1,4 +1,4 @@
-// Numbers and names as text.
+// Small helpers for numbers, and numbers and names as text.
 
 export function range(n) {
   const numbers = [];
@@ -7,6 +7,8 @@ export function range(n) {
 }
 
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
+export const clamped = (value, low, high) => Math.min(Math.max(value, low), high);
+export const alike = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 export const fixed = (x, digits = 2) =>
   x
     .toFixed(digits)
@@ -14,6 +16,10 @@ export const fixed = (x, digits = 2) =>
     .replace("-", "−");
 export const grouped = (n) => String(n).replace(/\B(?=(\d{3})+$)/g, ",");
 export const figures = (x, digits = 3) => String(Number(x.toPrecision(digits)));
+
+/** The index below `count` whose value is largest. The first wins a tie. */
+export const largest = (count, value) =>
+  range(count).reduce((best, i) => (value(i) > value(best) ? i : best));
 
 /** The choice closest to the target. The choices rise, so the smaller wins a tie. */
 export const nearest = (choices, target) =>

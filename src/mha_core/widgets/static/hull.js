@@ -1,6 +1,6 @@
 // The convex hull: each head's weights, the output that they make, and the mixing matrix.
 import { fixed, range } from "./format.js";
-import { panels } from "./layout.js";
+import { gripAt, panels } from "./layout.js";
 import {
   barycentric,
   headWrites,
@@ -15,7 +15,7 @@ import { action, sizeSliders } from "./settings.js";
 import {
   DASHED,
   INK,
-  PAPER,
+  RIMMED,
   arrow,
   dot,
   headColour,
@@ -37,8 +37,7 @@ const UNIT_TRIANGLE = [
   [0, 1],
   [1, 1],
 ];
-const gripAt = ([x, y]) => [x - GRIP / 2, y - GRIP / 2, GRIP, GRIP];
-const knob = (point, fill) => dot(point, 13, { fill, stroke: PAPER, "stroke-width": 3 });
+const knob = (point, fill) => dot(point, 13, { fill, ...RIMMED });
 const geometry = ({ d, h, _data }) => _data.at[d][h];
 
 /** New settings for a head's dot at this point of its triangle's box. */
@@ -84,7 +83,7 @@ function weightPads(state, room, offered) {
       ],
       handle: {
         name: `weights of head ${head}`,
-        box: gripAt(point),
+        box: gripAt(point, GRIP),
         step: 0.08 * width,
         moveTo: (x, y) => weightsAt(state, head, [(x - box[0]) / box[2], (y - box[1]) / box[3]]),
       },
@@ -110,6 +109,11 @@ function outputPlane(state, writes, width) {
     onPage(writes.slice(0, count).reduce(plus, [0, 0])),
   );
   const hull = { ...stroke(INK, 2.5), fill: INK, "fill-opacity": 0.13 };
+  const nameOffsets = [
+    [0, -16],
+    [-36, 24],
+    [36, 24],
+  ];
   const key = (x, style, text) => [
     rect(x, 417, 26, 17, style),
     label(x + 34, 433, text, { anchor: "start", size: 18 }),
@@ -123,19 +127,9 @@ function outputPlane(state, writes, width) {
     ],
     polygon(corners.map(onPage), hull),
     key(left, hull, "hull: 1 head, this W_O"),
-    corners.map((corner, j) => [
-      dot(onPage(corner), 6),
-      label(
-        ...plus(
-          onPage(corner),
-          [
-            [0, -16],
-            [-36, 24],
-            [36, 24],
-          ][j],
-        ),
-        `v_${j}\u200aW_O`,
-      ),
+    corners.map(onPage).map((corner, j) => [
+      dot(corner, 6),
+      label(...plus(corner, nameOffsets[j]), `v_${j}\u200aW_O`),
     ]),
     dot(origin, 3.5),
     knob(tips.at(-1), INK),
@@ -143,7 +137,7 @@ function outputPlane(state, writes, width) {
   ];
   const handle = {
     name: "output",
-    box: gripAt(tips.at(-1)),
+    box: gripAt(tips.at(-1), GRIP),
     step: 12,
     moveTo: (x, y) => outputAt(state, [(x - origin[0]) / unit, (origin[1] - y) / unit]),
   };

@@ -1,6 +1,6 @@
 // The room that a drawing has. Its units never get smaller than LEAST_SCALE of a pixel: on a
 // narrow screen it has fewer of them, and rearranges.
-import { sum } from "./format.js";
+import { clamped, sum } from "./format.js";
 import { HEIGHT, WIDTH, shifted } from "./shapes.js";
 
 const LEAST_SCALE = 0.7; // so SMALLEST_TEXT is over 11 px
@@ -9,9 +9,12 @@ const GUTTER = 24;
 export const FINGER = 24; // the least side of a target, in pixels
 export const TARGET = Math.ceil(FINGER / LEAST_SCALE); // the same, in units
 
+/** The box of a handle that is centred on a point. */
+export const gripAt = ([x, y], side) => [x - side / 2, y - side / 2, side, side];
+
 /** The width, in units, of a drawing that is this many pixels wide. A hidden one has no pixels. */
 export const widthFor = (pixels) =>
-  pixels ? Math.min(Math.max(Math.floor(pixels / LEAST_SCALE), NARROWEST), WIDTH) : WIDTH;
+  pixels ? clamped(Math.floor(pixels / LEAST_SCALE), NARROWEST, WIDTH) : WIDTH;
 
 /**
  * Panels side by side, in as many rows as they need. A panel is `{ least, draw(width, height) }`:

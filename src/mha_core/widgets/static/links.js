@@ -1,6 +1,6 @@
 // The head browser's simple view: a line from each query to the keys that it attends to.
 import { cellsIn, shortToken } from "./detail.js";
-import { fixed, range } from "./format.js";
+import { fixed, largest, range } from "./format.js";
 import { TARGET } from "./layout.js";
 import {
   FAINT,
@@ -88,7 +88,7 @@ function weightLines({ tokens, keys, weight, colour, query }, { atQuery, atKey }
   );
   const levels = range(11).map(() => ""); // lines of one strength share a path
   for (let i = 0; i < T; i++) {
-    const j = range(S).reduce((best, key) => (weight(i, key) > weight(i, best) ? key : best));
+    const j = largest(S, (key) => weight(i, key));
     // Many queries rest on the first token. At full strength, that fan would hide the other lines.
     const level = j === 0 ? 0 : Math.round(10 * weight(i, j));
     if (i !== query && weight(i, j) > 0) levels[level] += `M${ends[0][i]}L${ends[1][j]}`;

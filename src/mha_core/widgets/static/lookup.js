@@ -1,13 +1,13 @@
 // The look-up: a query among the keys, each word's score and weight, and the output among the values.
-import { fixed, nearest, range, sum } from "./format.js";
-import { TARGET, panels } from "./layout.js";
-import { mixed } from "./mixing.js";
+import { clamped, fixed, nearest, range, sum } from "./format.js";
+import { TARGET, gripAt, panels } from "./layout.js";
+import { inner, mixed } from "./mixing.js";
 import { action, slider } from "./settings.js";
 import {
   FAINT,
   INK,
   OUTLINED,
-  PAPER,
+  RIMMED,
   dot,
   headColour,
   heading,
@@ -20,7 +20,7 @@ import {
 } from "./shapes.js";
 
 const ACCENT = headColour(0);
-const MARKER = { fill: ACCENT, stroke: PAPER, "stroke-width": 3 };
+const MARKER = { fill: ACCENT, ...RIMMED };
 const GRIP = TARGET + 9;
 const RIM = 1.15; // a plane is this much wider than the reach of its points
 const NOTCHES = 20; // in a unit of the query
@@ -32,7 +32,7 @@ const pair = (vector, digits) => `(${vector.map((x) => fixed(x, digits)).join(",
 const hint = (text) => label(0, 47, text, { anchor: "start", size: 18, muted: true });
 
 function attend({ query, _data: { keys, values } }) {
-  const scores = keys.map((key) => sum(key.map((k, axis) => k * query[axis])));
+  const scores = keys.map((key) => inner(key, query));
   const logits = scores.map((score) => score / Math.sqrt(query.length));
   const powers = logits.map((logit) => Math.exp(logit - Math.max(...logits)));
   const weights = powers.map((power) => power / sum(powers));
@@ -40,7 +40,7 @@ function attend({ query, _data: { keys, values } }) {
 }
 
 const notched = (point, reach) =>
-  point.map((x) => Math.round(Math.min(Math.max(x, -reach), reach) * NOTCHES) / NOTCHES + 0);
+  point.map((x) => Math.round(clamped(x, -reach, reach) * NOTCHES) / NOTCHES + 0);
 
 /** A square of squared paper, with the meaning of each direction written at its edge. */
 function wordPlane(width, height, reach, [west, east, south, north]) {
@@ -90,7 +90,7 @@ function keyPanel({ query, _data: { words, keys, reach } }, { weights }, width, 
   const [points, [x, y]] = [keys.map(plane.on), plane.on(query)];
   const handle = {
     name: "query",
-    box: [x - GRIP / 2, y - GRIP / 2, GRIP, GRIP],
+    box: gripAt([x, y], GRIP),
     step: KEY_STEP * plane.unit,
     moveTo: (...to) => ({ query: notched(plane.off(...to), reach) }),
   };

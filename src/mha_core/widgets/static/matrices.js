@@ -5,7 +5,7 @@
 //   blocks?               the entries in each stripe
 //   frame                 its outline, and what is pointed at
 import { TALL } from "./flow.js";
-import { fixed, range, signed } from "./format.js";
+import { clamped, fixed, range, signed } from "./format.js";
 import {
   GREY,
   INK,
@@ -160,7 +160,7 @@ export function valueCard(state, flow, isSplit) {
   const below = top + TALL + 6;
   const style = { size: 18, anchor: "start" };
   return shifted(
-    Math.min(Math.max(x - wide / 2, 2), width - wide - 2),
+    clamped(x - wide / 2, 2, width - wide - 2),
     below + high < flow.height ? below : top - 30 - high,
     rect(0, 0, wide, high, { ...stroke(isSplit ? headColour(head) : INK, 2), fill: PAPER, rx: 6 }),
     label(10, 24, title, { ...style, bold: true }),

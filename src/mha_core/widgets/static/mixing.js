@@ -3,7 +3,7 @@ import { range, sum } from "./format.js";
 
 export const plus = (a, b) => a.map((value, i) => value + b[i]);
 const minus = (a, b) => a.map((value, i) => value - b[i]);
-const inner = (a, b) => sum(a.map((value, i) => value * b[i]));
+export const inner = (a, b) => sum(a.map((value, i) => value * b[i]));
 
 /** The weighted sum of some points. */
 export const mixed = (weights, points) =>

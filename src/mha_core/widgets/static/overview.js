@@ -63,12 +63,12 @@ function thumbnails(state, width) {
     return [
       shading(...box(head), rows.length, columns.length, headColour(head), (i, j) => Math.sqrt(pooled(i, j))),
       rect(...box(head), { ...stroke(headColour(head), 1.5), ...hotspot({ head }) }),
-        label(
-          x + size / 2,
-          y + size + 17,
-          state.role && side > 70 ? `${name}: ${fixed(scoreOf(state, 0, head))}` : name,
-          { size: 17 },
-        ),
+      label(
+        x + size / 2,
+        y + size + 17,
+        state.role && side > 70 ? `${name}: ${fixed(scoreOf(state, 0, head))}` : name,
+        { size: 17 },
+      ),
     ];
   };
   return { cells: order.map(thumbnail), boxOf: (_, head) => box(head), height };

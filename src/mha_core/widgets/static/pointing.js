@@ -1,4 +1,5 @@
 // What a mouse is over, and what was clicked or tapped. A finger that scrolls does neither.
+import { clamped } from "./format.js";
 import { FINGER } from "./layout.js";
 
 /** Whether a finger, between two of its events, has gone across the page and so is not scrolling. */
@@ -15,7 +16,7 @@ function located({ target, clientX, clientY }, byFinger) {
     if (!axis) return;
     const [name, count] = axis;
     if (!byFinger || [width, height][i] / count >= FINGER)
-      spot[name] = Math.min(Math.max(Math.floor(at[i] * count), 0), count - 1);
+      spot[name] = clamped(Math.floor(at[i] * count), 0, count - 1);
   });
   return [spot, at];
 }

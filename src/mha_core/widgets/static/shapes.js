@@ -59,6 +59,8 @@ export const stroke = (colour, width, opacity) => ({
 export const FAINT = stroke(INK, 1, 0.22);
 // Keeps a text legible over lines.
 export const OUTLINED = { stroke: PAPER, "stroke-width": 5, "stroke-linejoin": "round", "paint-order": "stroke" };
+// Sets a marker off from what lies under it.
+export const RIMMED = { stroke: PAPER, "stroke-width": 3 };
 export const DASHED = { ...stroke(INK, 2, 0.7), "stroke-dasharray": "7 6" };
 
 const joined = (points) => points.map((point) => point.map(short)).join(" ");

@@ -1,6 +1,6 @@
 // The head splitter: six words' way through the layer, stage by stage.
 import { TALL, flowFor } from "./flow.js";
-import { range } from "./format.js";
+import { alike, clamped, range } from "./format.js";
 import { attentionMaps } from "./maps.js";
 import { activations, followed, paleShapes, stripeShapes, stripesOf, valueCard, weightMatrix } from "./matrices.js";
 import { menu, sizeSliders, slider } from "./settings.js";
@@ -12,7 +12,7 @@ const stageOf = ({ stage, _data }) => _data.stages.indexOf(stage);
 function arrivals(state) {
   const progress = state.progress ?? stageOf(state);
   const eased = (t) => t * t * (3 - 2 * t);
-  const arrival = (name, i) => [name, eased(Math.min(Math.max(progress - i + 1, 0), 1))];
+  const arrival = (name, i) => [name, eased(clamped(progress - i + 1, 0, 1))];
   return Object.fromEntries(state._data.stages.map(arrival));
 }
 
@@ -141,9 +141,8 @@ export const figure = {
   fitted: ({ head, h }) => ({ head: head < h ? head : null }),
   progress: stageOf,
   picked(spot, state) {
-    const again = JSON.stringify(spot) === JSON.stringify(state.pinned);
     const head = followed({ ...state, pointed: spot });
-    return { head: again || spot.head === state.head ? null : head };
+    return { head: alike(spot, state.pinned) || spot.head === state.head ? null : head };
   },
   controls: (state) => [
     ...sizeSliders(state),

@@ -3,9 +3,7 @@ import { fixed, range, sum } from "./format.js";
 import { panels } from "./layout.js";
 import { action, sizeSliders } from "./settings.js";
 import { DASHED, FAINT, GREY, arrow, dot, headColour, heading, label, rect } from "./shapes.js";
-import { added, isPiled, writesPanel } from "./writes.js";
-
-const length = (vector) => fixed(Math.hypot(...vector));
+import { added, isPiled, switchedOn, writesPanel } from "./writes.js";
 
 /** Dropping features keeps sums true, so the arrows add exactly as the rows do. */
 function tipToTail(writes, off, width, height) {
@@ -21,15 +19,8 @@ function tipToTail(writes, off, width, height) {
     left + side / 2 + unit * (a - midX),
     top + side / 2 - unit * (b - midY),
   ];
-  const heads = range(writes.length).filter((head) => !off.includes(head));
-  const tips = range(heads.length + 1).map((n) =>
-    place(
-      added(
-        heads.slice(0, n).map((head) => pairs[head]),
-        2,
-      ),
-    ),
-  );
+  const heads = switchedOn(range(writes.length), off);
+  const tips = range(heads.length + 1).map((n) => place(added(switchedOn(pairs, off).slice(0, n), 2)));
   const startMark = (point) => dot(point, 9, { fill: GREY });
   const fullMark = (point) => dot(point, 13, { ...DASHED, "stroke-dasharray": "4 3" });
   return [
@@ -61,20 +52,16 @@ export const figure = {
   draw(state) {
     const { d, h, off, _data } = state;
     const { x, [h]: writes } = _data.at[d];
-    const total = (keep) =>
-      added(
-        writes.filter((_, head) => keep(head)),
-        d,
-      );
+    const lengthOfSum = (vectors) => fixed(Math.hypot(...added(vectors, d)));
     const sums = { least: 620, draw: (...size) => writesPanel(state, x, writes, ...size) };
     const arrows = { least: 310, draw: (...size) => ({ picture: tipToTail(writes, off, ...size) }) };
     return {
       ...panels(state.width, [sums, arrows], 420),
       numbers: [
         ["heads on", `${h - off.length} of ${h}`],
-        ["length of their sum", length(total((head) => !off.includes(head)))],
-        ["length of MHA(x)", length(total(() => true))],
-        ["distance between the two", length(total((head) => off.includes(head)))],
+        ["length of their sum", lengthOfSum(switchedOn(writes, off))],
+        ["length of MHA(x)", lengthOfSum(writes)],
+        ["distance between the two", lengthOfSum(off.map((head) => writes[head]))],
       ],
       caption:
         "A head's write is its output times its own rows of W_O. Every head writes to all the " +

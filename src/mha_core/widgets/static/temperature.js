@@ -7,7 +7,7 @@ import {
   FAINT,
   GREY,
   INK,
-  PAPER,
+  RIMMED,
   dot,
   heading,
   label,
@@ -136,7 +136,7 @@ function entropyCurves({ d, h, scaling, _data }, keys, room, base) {
       anchor: "start",
     }),
     Object.keys(SCALINGS).map(curve),
-    dot(here, 10, { stroke: PAPER, "stroke-width": 3 }),
+    dot(here, 10, RIMMED),
     xAxis(left, width, base, "heads h (logarithmic)"),
     [1, d]
       .filter((count) => Math.abs(x(count) - here[0]) > 48)

@@ -12,7 +12,7 @@
 //   pointed, pinned       the hotspot under the mouse, or else the pinned one; the last one picked
 //   progress              that number on its way to its value. A still picture has none
 import { controlBar, element } from "./controls.js";
-import { subscripted } from "./format.js";
+import { alike, subscripted } from "./format.js";
 import { handleLayer } from "./handles.js";
 import { widthFor } from "./layout.js";
 import { glider } from "./motion.js";
@@ -116,15 +116,14 @@ export function render(figure, { model, el }) {
   }
 
   function hover(spot) {
-    if (JSON.stringify(spot) === JSON.stringify(hovered)) return;
+    if (alike(spot, hovered)) return;
     hovered = spot;
     schedule();
   }
 
   function pick(spot, at) {
     if (spot) apply(figure.picked?.(spot, stateNow(), at));
-    const again = JSON.stringify(spot) === JSON.stringify(pin?.spot);
-    pin = again ? undefined : { spot, settings: settingsNow() };
+    pin = alike(spot, pin?.spot) ? undefined : { spot, settings: settingsNow() };
     schedule();
   }
 

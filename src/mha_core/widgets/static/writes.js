@@ -26,7 +26,7 @@ export function added(vectors, d) {
 }
 
 const sumName = (off) => (off.length ? "x + heads on" : "x + MHA(x)");
-const switchedOn = (writes, off) => writes.filter((_, head) => !off.includes(head));
+export const switchedOn = (writes, off) => writes.filter((_, head) => !off.includes(head));
 
 /** The tallest that the vectors' sum can get above and below 0, whichever of them are left out. */
 const extents = (vectors) =>
