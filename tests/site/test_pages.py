@@ -31,6 +31,11 @@ def site(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def pages(site):
+    return {path.name: read_page(path) for path in site.iterdir()}
+
+
 @pytest.fixture
 def visit(site, page):
     """Opens a page. Afterwards, no script may have failed and no request been made."""
@@ -40,8 +45,7 @@ def visit(site, page):
     assert problems == []
 
 
-def test_every_link_leads_somewhere_and_every_formula_is_set(site):
-    pages = {path.name: read_page(path) for path in site.iterdir()}
+def test_every_link_leads_somewhere_and_every_formula_is_set(pages):
     assert {f"{path.stem}.html" for path in installed_course().glob("*.ipynb")} - set(pages) == {
         "00_start.html"
     }
@@ -54,17 +58,16 @@ def test_every_link_leads_somewhere_and_every_formula_is_set(site):
             target = pages[unquote(url.path) or name]
             assert not url.fragment or target.find(id=unquote(url.fragment)), link
         assert not soup.select(".formula-error"), name
-        for code in soup.select("script, style, code, pre"):
-            code.clear()
-        assert not re.search(r"\$|\*\*|\\[a-z]+", soup.text), name
+        prose = "".join(text for text in soup.strings if not text.find_parent(["code", "pre"]))
+        assert not re.search(r"\$|\*\*|\\[a-z]+", prose), name
 
 
-def test_no_page_holds_a_solution_to_investigate_or_rebuild(site):
+def test_no_page_holds_a_solution_to_investigate_or_rebuild(pages):
     withheld = withheld_lines(["investigate", "rebuild"])
-    assert (site / "investigate.html").is_file() and len(withheld) > 80
-    for path in site.iterdir():
-        text = read_page(path).get_text()
-        assert not [line for line in withheld if line in text], path.name
+    assert "investigate.html" in pages and len(withheld) > 80
+    for name, soup in pages.items():
+        text = soup.get_text()
+        assert not [line for line in withheld if line in text], name
 
 
 def move_and_see_a_change(widget):
@@ -115,8 +118,8 @@ def test_the_lecture_can_be_read_in_a_hall_and_on_a_phone(visit, page):
         assert [(n, s) for n, s in slides if s["label"] < smallest or s["over"] > 2] == []
 
 
-def test_the_lecture_has_pictures_timed_notes_and_votes_that_the_next_slide_answers(site):
-    frames = read_page(site / "lecture.html").select(".frame")
+def test_the_lecture_has_pictures_timed_notes_and_votes_that_the_next_slide_answers(pages):
+    frames = pages["lecture.html"].select(".frame")
     pictured = [bool(frame.select(".rows .mha-panel, .rows .widget")) for frame in frames[1:]]
     assert pictured[0]
     assert pictured.count(False) <= 1
@@ -134,8 +137,8 @@ def test_the_lecture_has_pictures_timed_notes_and_votes_that_the_next_slide_answ
         assert not frames[i].select(".widget")  # it would show the answer
 
 
-def test_the_lectures_pictures_show_what_their_titles_claim(site):
-    frames = read_page(site / "lecture.html").select(".frame")[1:]
+def test_the_lectures_pictures_show_what_their_titles_claim(pages):
+    frames = pages["lecture.html"].select(".frame")[1:]
 
     def labels(title):
         (frame,) = (frame for frame in frames if frame.h2.text.startswith(title))

@@ -18,6 +18,18 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.paths import activated_path
 
+_UNWANTED_FEATURES = (
+    # Each new window would spend a second on the menus of an address bar that nobody sees.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup"),
+    # Our list replaces Playwright's own, so these repeat it.
+    *("AimEnabled", "AvoidCorsURLLoaderRestartOnRedirect", "AvoidUnnecessaryBeforeUnloadCheckSync"),
+    *("DestroyProfileOnBrowserClose", "HttpsFirstBalancedModeAutoEnable", "HttpsUpgrades"),
+    *("LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints"),
+    *("PaintHolding", "PreconnectToSearch", "SuppressFullscreenFromUnfocusedView"),
+    *("TcpPortRandomizationWin", "ThirdPartyStoragePartitioning"),
+)
+CHROMIUM_FLAGS = ("--disable-gpu", f"--disable-features={','.join(_UNWANTED_FEATURES)}")
+
 
 def chromium_program():
     names = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
@@ -28,7 +40,7 @@ def chromium_program():
 def chromium():
     path = chromium_program()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        browser = playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
         yield browser
         browser.close()
 

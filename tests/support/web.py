@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import nbformat
 
-from tests.support.browser import chromium_program
+from tests.support.browser import CHROMIUM_FLAGS, chromium_program
 from tests.support.courses import run
 from tests.support.paths import activated_path
 
@@ -112,7 +112,7 @@ class Profile:
         self.context = self.kind.launch_persistent_context(
             self.folder,
             executable_path=chromium_program(),
-            args=["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+            args=[*CHROMIUM_FLAGS, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
             viewport={"width": 1280, "height": 800},
         )
         self.context.set_default_timeout(PATIENCE)

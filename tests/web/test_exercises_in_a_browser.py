@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -55,13 +56,14 @@ def unpacked(name, content):
 
 
 def keys_in(folder):
-    """The files that are named as the keys are, or hold a line that students are not given."""
-    withheld, found = withheld_lines(), set()
+    """Yield each file that is named as the keys are, or holds a line that students do not get."""
+    withheld = withheld_lines()
     # A short line of code may stand in any library, so theirs are only searched by name.
     ours = re.compile(
         r"^(files|api|extensions/mha)|mha_core-|recorded|^[\w.-]+\.(json|ipynb|html)$"
     )
-    for path in (path for path in folder.rglob("*") if path.is_file()):
+    # The pages are slow to read, so they come last.
+    for path in sorted(filter(Path.is_file, folder.rglob("*")), key=lambda p: p.suffix == ".html"):
         for name, content in unpacked(path.relative_to(folder).as_posix(), path.read_bytes()):
             text = content.decode(errors="ignore") if ours.search(name) else ""
             text += read_page(path).get_text() if text and path.suffix == ".html" else ""
@@ -69,8 +71,7 @@ def keys_in(folder):
             if re.search(f"mha_grader|mha_keys|{KEYS_FILE}", name) or any(
                 line in text for line in withheld
             ):
-                found.add(name)
-    return found
+                yield name
 
 
 def summary(notebook):
@@ -78,7 +79,7 @@ def summary(notebook):
 
 
 def test_the_class_edition_holds_no_key(site):
-    assert keys_in(site.folder) == set()
+    assert list(keys_in(site.folder)) == []
     for name in ASSIGNMENTS:
         given = nbformat.read(site.folder / "files" / f"{name}.ipynb", as_version=4)
         assert given.cells == blank(name).cells
