@@ -12,6 +12,7 @@ from mha_core._tools.lab import split_arguments
 from mha_core._tools.student_copy import copy_course
 from tests.support.browser import block_network, jupyter_lab
 from tests.support.paths import BIN
+from tests.support.widgets import command
 
 
 def contents(folder):
@@ -64,10 +65,6 @@ def test_other_options_go_to_jupyterlab(words, folder):
 def test_two_folders_are_refused():
     with pytest.raises(InputError, match="quotes"):
         split_arguments(["my", "course"])
-
-
-def command(page, name):
-    page.evaluate("async (name) => void (await jupyterapp.commands.execute(name))", name)
 
 
 @pytest.mark.browser

@@ -10,6 +10,7 @@ from mha_core._tools.site import CoursePages
 from mha_core._tools.site.lesson import Lesson
 from mha_core._tools.site.pages import Site
 from mha_core._tools.site.slides import lecture_of
+from mha_grader._release.references import escaped
 from tests.support.paths import REPOSITORY
 from tests.support.slides import read_page, rendered
 
@@ -131,7 +132,13 @@ def test_tex_in_a_heading_is_set_in_the_contents(write_notebook):
     assert "$" not in page.nav.text + page.title.text
 
 
-@pytest.mark.parametrize("typed", [r"\$5 or \$6", r"\\$5 or \\$6", "`$5` or `$6`"])
+def test_a_courses_title_is_written_so_that_jupyterlab_sees_no_formula_in_it():
+    assert (escaped("$5"), escaped("$5 or $6")) == (r"\$5", r"\\\$5 or \\\$6")
+
+
+@pytest.mark.parametrize(
+    "typed", [r"\$5 or \$6", r"\\$5 or \\$6", "`$5` or `$6`", escaped("$5 or $6")]
+)
 def test_a_dollar_sign_in_a_heading_stays_text(write_notebook, typed):
     lesson = Lesson.read(write_notebook(("markdown", f"# {typed}\n\n## {typed}", None)))
     page = BeautifulSoup(Site([lesson]).page(lesson), "html.parser")

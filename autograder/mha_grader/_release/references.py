@@ -145,6 +145,9 @@ def in_words(names: Sequence[str]) -> str:
 
 def escaped(text: str) -> str:
     """Return Markdown that shows this text as it is."""
+    if text.count("$") > 1:
+        # JupyterLab looks for formulas again after it has read the Markdown.
+        text = text.replace("$", r"\$")
     return re.sub(r"[\\`*_\[\]<>|#&~$]", r"\\\g<0>", text)
 
 

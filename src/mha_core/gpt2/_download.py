@@ -13,7 +13,7 @@ REVISION = "607a30d783dfa663caf39e06633721c8d4cfcd7e"
 
 @cache
 def load() -> GPT2:
-    """GPT-2 small. The first call downloads 548 MB, with a progress bar; later ones work offline.
+    """Return GPT-2 small. The first call downloads 548 MB, and later ones work offline.
 
     The files go to Hugging Face's usual cache, which the variable HF_HOME moves.
     """

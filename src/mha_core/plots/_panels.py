@@ -147,7 +147,7 @@ def typeset(number: str) -> str:
 
 
 def ink_on(colour: str, strength: float, paper: str) -> str:
-    """Black or white, whichever contrasts more with this much of the colour on the paper."""
+    """Return black or white, whichever shows better on this much of the colour on the paper."""
     top, under = (np.array(list(bytes.fromhex(code[1:]))) / 255 for code in (colour, paper))
     linear = ((strength * top + (1 - strength) * under + 0.055) / 1.055) ** 2.4
     # WCAG's luminance, and the value at which the two contrasts are equal

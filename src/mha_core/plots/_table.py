@@ -10,7 +10,7 @@ from mha_core.plots._figure import require_named
 
 
 def number(value: object) -> str:
-    """Whole numbers in full, and others to three significant figures."""
+    """Write a whole number in full, and any other to three significant figures."""
     if isinstance(value, bool) or not isinstance(value, Real):
         return str(value)
     if isinstance(value, Integral):

@@ -84,7 +84,12 @@ def all_predictions() -> dict[str, Prediction]:
     }
 
 
-def named(name: str) -> Prediction:
+def predict(name: str) -> Prediction:
+    """Return the question of this name. A notebook asks it when this is a cell's last line.
+
+    Once shown it needs no kernel, and the browser remembers the guess. Until there is one, the
+    output of the code cell below is hidden. The guess unfolds the next "Explanation".
+    """
     known = all_predictions()
     if not isinstance(name, str) or name not in known:
         raise InputError(f"No prediction is named {name!r}. Choose from {', '.join(known)}.")

@@ -118,8 +118,12 @@ def _show_all(talk: Talk, site: Site) -> list[_LaidOutSlide]:
             prediction = prediction_in(cells[-1])
             answer = prediction["answer"] if prediction else ""
     if answer:
-        deck.append(_LaidOutSlide(deck[-1].place, badge="Answer", rows=[[[_Fragment(answer, 0)]]]))
+        deck.append(_answer_slide(answer, deck[-1].place))
     return deck
+
+
+def _answer_slide(answer: str, place: str) -> _LaidOutSlide:
+    return _LaidOutSlide(place, badge="Answer", rows=[[[_Fragment(answer, 0)]]])
 
 
 def _split_after_votes(cells: list[NotebookNode]) -> list[list[NotebookNode]]:
@@ -132,11 +136,7 @@ def _split_after_votes(cells: list[NotebookNode]) -> list[list[NotebookNode]]:
 
 
 def _show(slide: Slide, cells: list[NotebookNode], prose: Prose, answer: str) -> _LaidOutSlide:
-    shown = (
-        _LaidOutSlide("", badge="Answer", rows=[[[_Fragment(answer, 0)]]])
-        if answer
-        else _LaidOutSlide("")
-    )
+    shown = _answer_slide(answer, "") if answer else _LaidOutSlide("")
     presses, in_columns = 0, False
     for cell in cells:
         prediction = prediction_in(cell)
@@ -157,8 +157,8 @@ def _show(slide: Slide, cells: list[NotebookNode], prose: Prose, answer: str) ->
         else:
             shown.rows.append([[step]])
             in_columns = has_tag(cell, "column")
-    place = [slide.lesson.title, slide.section]
-    shown.place = prose.label(" · ".join(filter(None, place)))
+    # This comes after the cells, which may define macros that the headings use.
+    shown.place = prose.label(" · ".join(filter(None, [slide.lesson.title, slide.section])))
     shown.notes = _notes(slide.notes, prose)
     return shown
 
