@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -6,6 +7,16 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    """What collecting imports all stays, so the search for garbage can leave it out."""
+    gc.disable()
+
+
+def pytest_runtestloop():
+    gc.freeze()
+    gc.enable()
 
 
 # Not for the whole session: while Playwright runs, its event loop keeps kernels from starting.

@@ -1,66 +1,24 @@
 """Both packages, from a wheel and from a git URL, in environments outside the checkout.
 
-The environments borrow this one's third-party libraries, and never ask an index.
+The instructor's package runs the demo in tests/pages/test_demo.py.
 """
 
 import email
-import shutil
-import subprocess
-import sys
-import sysconfig
 import tarfile
-import venv
 import zipfile
-from pathlib import Path
 
 import pytest
 
 from mha_grader._files import MASTERS
+from tests.support.installed import built_wheels, git_repository, install, output_of
 from tests.support.paths import REPOSITORY
 
 pytestmark = pytest.mark.slow
 
-PIP = (sys.executable, "-m", "pip")
-OFFLINE = ("--quiet", "--no-index", "--no-deps", "--no-build-isolation")
 
-
-def run(*command, cwd, **options):
-    done = subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    """A git repository of the files as they are now, committed or not."""
-    folder = tmp_path_factory.mktemp("repository")
-    for name in ("src", "autograder", "lessons", "solutions"):
-        shutil.copytree(REPOSITORY / name, folder / name)
-    for name in ("pyproject.toml", "environment.yml", "LICENSE", ".gitignore"):
-        shutil.copy(REPOSITORY / name, folder)
-    identity = "-c", "user.name=Test", "-c", "user.email=test@example.invalid"
-    for step in (["init"], ["add", "."], ["commit", "-m", "Snapshot"]):
-        run("git", *identity, *step, cwd=folder)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def wheels(repository, tmp_path_factory):
-    """The student's comes from its sdist; the instructor's from the git URL."""
-    folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "build", "--no-isolation", "-o", folder, cwd=repository)
-    run(*PIP, "wheel", *OFFLINE, f"git+{repository.as_uri()}#subdirectory=autograder", cwd=folder)
-    return {wheel.name.split("-")[0]: wheel for wheel in folder.glob("*.whl")}
-
-
-def install(folder, what):
-    venv.create(folder / "env", symlinks=True)
-    python = folder / "env/bin/python"
-    (site,) = (folder / "env/lib").glob("python*/site-packages")
-    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"), encoding="utf-8")
-    (folder / "env/share").symlink_to(Path(sys.prefix, "share"))  # Jupyter's templates
-    run(*PIP, "--python", python, "install", *OFFLINE, "--ignore-installed", what, cwd=folder)
-    return python.parent
+@pytest.fixture
+def wheels(tmp_path_factory):
+    return built_wheels(tmp_path_factory)
 
 
 def test_the_students_files_hold_nothing_of_the_instructors(wheels):
@@ -86,7 +44,8 @@ def test_neither_package_asks_an_index_for_one_of_our_names(wheels):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_students_package_carries_the_course(tmp_path, wheels, repository, source):
+def test_the_students_package_carries_the_course(tmp_path, tmp_path_factory, wheels, source):
+    repository = git_repository(tmp_path_factory)
     what = wheels["mha_core"] if source == "wheel" else f"git+{repository.as_uri()}"
     scripts = install(tmp_path, what)
     check = (
@@ -95,15 +54,7 @@ def test_the_students_package_carries_the_course(tmp_path, wheels, repository, s
         "widgets.HeadBrowser()\n"
         "print(widgets.__file__)"
     )
-    assert str(tmp_path) in run(scripts / "python", "-c", check, cwd=tmp_path)
-    run(scripts / "mha", "lab", "course", "--show-config", cwd=tmp_path)
+    assert str(tmp_path) in output_of(scripts / "python", "-c", check, cwd=tmp_path)
+    output_of(scripts / "mha", "lab", "course", "--show-config", cwd=tmp_path)
     expected = {path.name for path in (REPOSITORY / "lessons").glob("*.ipynb")}
     assert {path.name for path in (tmp_path / "course").glob("*.ipynb")} == expected
-
-
-def test_the_instructors_package_alone_runs_the_demo(tmp_path, wheels):
-    scripts = install(tmp_path, wheels["mha_grader"])
-    run(scripts / "mha-grade", "demo", cwd=tmp_path, env={"PATH": "/usr/bin:/bin"})
-    grades = (tmp_path / "mha-demo/investigate-grades.csv").read_text(encoding="utf-8")
-    assert "graded after repair" in grades
-    assert (tmp_path / "mha-demo/reports/implement.html").is_file()

@@ -1,11 +1,12 @@
 import csv
+import os
 
 import pytest
 
 from mha_grader._cli import main
 from mha_grader._demo.students import invented_class
 from tests.pages.reading import select
-from tests.support.courses import run
+from tests.support.installed import built_wheels, install, output_of
 from tests.support.paths import REPOSITORY
 
 pytestmark = pytest.mark.slow
@@ -13,7 +14,9 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    """Run as someone whose personal settings name their real gradebook."""
+    """Run from the instructor's wheel alone, by someone whose settings name a real gradebook."""
+    wheel = built_wheels(tmp_path_factory)["mha_grader"]
+    commands = install(tmp_path_factory.mktemp("installed"), wheel)
     here, home = tmp_path_factory.mktemp("here"), tmp_path_factory.mktemp("home")
     (home / ".jupyter").mkdir()
     (home / ".jupyter" / "nbgrader_config.py").write_text(
@@ -23,8 +26,8 @@ def demo(tmp_path_factory):
     personal = {"JUPYTER_CONFIG_DIR": str(home / ".jupyter"), "TMPDIR": str(home / "tmp")}
     # The library that matches similar answers imports matplotlib, which keeps a cache of fonts.
     personal["MPLCONFIGDIR"] = str(tmp_path_factory.mktemp("matplotlib"))
-    done = run("mha-grade", "demo", cwd=here, env={"HOME": str(home), **personal})
-    return here, home, done.stdout
+    personal |= {"HOME": str(home), "PATH": os.defpath}
+    return here, home, output_of(commands / "mha-grade", "demo", cwd=here, env=personal)
 
 
 def grades(here, assignment):

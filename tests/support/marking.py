@@ -1,11 +1,16 @@
 """What a marker and an instructor do to a course, for tests of the marks."""
 
+import shutil
+import tempfile
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 
 import nbformat
 from nbformat import v4
 from nbgrader.apps import NbGraderAPI
 
+from mha_grader._model.course import Course
 from tests.support.courses import cell_of, new_course
 from tests.support.notebooks import labelled, solved
 
@@ -75,10 +80,17 @@ def generate(course):
     assert made["success"], made
 
 
-def small_course(folder):
-    """A course whose master has only the QUESTIONS."""
-    course = new_course(folder)
+@cache
+def _small_template():
+    folder = tempfile.TemporaryDirectory()
+    course = new_course(Path(folder.name))
     with editing_master(course) as master:
         keep_only(master, *QUESTIONS)
     generate(course)
-    return course
+    return folder
+
+
+def small_course(folder):
+    """A course whose master has only the QUESTIONS."""
+    shutil.copytree(_small_template().name, folder, dirs_exist_ok=True)
+    return Course.open(folder)
