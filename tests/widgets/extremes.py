@@ -42,6 +42,6 @@ _FAULTS = """(widget) => {
 }"""
 
 
-def text_faults(view):
-    """The texts that are under 11 px, or that leave the widget."""
-    return view.evaluate(_FAULTS)
+def text_faults(page):
+    """For each widget on the page, the texts that are under 11 px or that leave it."""
+    return page.locator(".mha-widget").evaluate_all(f"(widgets) => widgets.map({_FAULTS})")

@@ -96,8 +96,11 @@ def test_linked_widgets_move_together(session):
 def test_a_busy_kernel_delays_no_picture_and_gets_no_queue(session):
     in_kernel(
         session.page,
-        "import time; seen = []\n"
-        "made['Budget'].observe(lambda change: (seen.append(change.new), time.sleep(2)), 'T')",
+        f"import os, time; seen = []; deadline = time.time() + {PATIENCE / 1000}\n"
+        "def stay_busy(change):\n"
+        "    seen.append(change.new)\n"
+        "    while not os.path.exists('done') and time.time() < deadline: time.sleep(0.01)\n"
+        "made['Budget'].observe(stay_busy, 'T')",
     )
     view = session.view(1)
     steps = slider(view, "tokens T").evaluate(
@@ -112,6 +115,7 @@ def test_a_busy_kernel_delays_no_picture_and_gets_no_queue(session):
             return shown;
         }"""
     )
+    session.path.with_name("done").touch()
     assert steps == [str(16 << stop) for stop in range(12)]
     session.wait_for_python("seen[-1:]", [32768])
     assert int(in_kernel(session.page, expression="len(seen)")) < len(steps) / 2

@@ -1,4 +1,4 @@
-"""Lesson 1's widget: its arithmetic against torch, and what a finger does to it."""
+"""Lesson 1's widget: its arithmetic against torch, and its settings."""
 
 import re
 from itertools import product
@@ -11,7 +11,6 @@ import torch
 from mha_core import InputError
 from mha_core.widgets import QueryLookup
 from mha_core.widgets._lookup import KEYS, VALUES, WORDS
-from tests.support.widgets import numbers, open_static
 from tests.widgets import expected
 
 
@@ -61,31 +60,3 @@ def test_a_bad_setting_is_named_and_changes_nothing(name, value, message):
     with pytest.raises(InputError, match=message):
         setattr(widget, name, value)
     assert (widget.query, widget.h, widget.d) == ([1, 1], 1, 2)
-
-
-@pytest.mark.browser
-def test_a_finger_taps_the_query_onto_a_word_and_drags_it_on(browser, tmp_path):
-    with browser.new_context(viewport={"width": 390, "height": 800}, has_touch=True) as phone:
-        page = phone.new_page()
-        (view,) = open_static(page, tmp_path / "lookup.html", QueryLookup())
-        plane = view.locator("[data-spot]").bounding_box()
-
-        def place(x, y):
-            unit = plane["width"] / (2 * 3.45)
-            middle = plane["x"] + plane["width"] / 2, plane["y"] + plane["height"] / 2
-            return {"x": middle[0] + unit * x, "y": middle[1] - unit * y}
-
-        page.touchscreen.tap(**place(2, 2))
-        assert numbers(view)["most weight"] == "mice"
-
-        finger = phone.new_cdp_session(page)
-        for kind, xs in [("Start", [2]), ("Move", [1]), ("Move", [-1]), ("End", [])]:
-            points = [place(x, 2) for x in xs]
-            finger.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
-            page.wait_for_timeout(100)  # a quick finger flings, and the next tap only stops that
-        view.locator("[data-number='most weight']", has_text="cat").wait_for()
-        expected.check_lookup(numbers(view), [-1, 2])
-
-        view.get_by_role("button", name="Reset").tap()
-        view.locator("[data-number='most weight']", has_text="black").wait_for()
-        expected.check_lookup(numbers(view), [-0.5, -1])

@@ -4,6 +4,7 @@ import pytest
 
 from mha_core import gpt2, widgets
 from tests.support.widgets import numbers, slider
+from tests.widgets import expected
 from tests.widgets.extremes import extremes, text_faults
 from tests.widgets.tours import mixing_matrix, picture, within
 
@@ -12,14 +13,9 @@ pytestmark = pytest.mark.browser
 TARGETS = "input, select, button, [data-spot]"
 
 
-@pytest.fixture
-def page(browser):
-    context = browser.new_context(
-        viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True
-    )
-    context.set_default_timeout(90_000)
-    yield context.new_page()
-    context.close()
+@pytest.fixture(scope="module")
+def device():
+    return {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 
 
 def stroke(target, dx, dy):
@@ -45,8 +41,9 @@ def stroke(target, dx, dy):
 
 def test_text_can_be_read_targets_can_be_hit_and_nothing_scrolls_sideways(show, page):
     shown = [*(getattr(widgets, name)() for name in widgets.__all__), *extremes()]
-    for widget, view in zip(shown, show(*shown), strict=True):
-        assert text_faults(view) == [], widget
+    views = show(*shown)
+    for widget, view, faults in zip(shown, views, text_faults(page), strict=True):
+        assert faults == [], widget
         sides = view.locator(TARGETS).evaluate_all(
             """(targets) => targets.map((target) => target.getBoundingClientRect())
                 .map(({width, height}) => Math.min(width, height))"""
@@ -68,14 +65,14 @@ def test_scrolling_changes_nothing_wherever_it_starts(show, page, name):
     assert (view.inner_html(), thumbs.evaluate_all(places)) == before
 
 
-def test_a_tap_chooses_a_head_a_matrix_or_a_word(show):
+def test_a_tap_chooses_a_head_a_matrix_or_a_word(show, page):
     splitter, browser = show(widgets.HeadSplitter(), widgets.HeadBrowser())
     splitter.locator("[data-spot='{\"head\":2}']").tap()
     assert "Head 2 owns columns 16 to 23" in splitter.inner_text()
     queries = splitter.locator("[data-spot*=Q]")
     queries.tap(position=within(queries, 0.9, 0.5))
     assert "Q, head 3, columns 24 to 28" in picture(splitter)
-    assert text_faults(splitter) == []
+    assert text_faults(page) == [[], []]
 
     words = browser.locator("[data-cells*=query]")
     words.tap(position=within(words, 0.2, 6.5 / len(gpt2.recording().sentence.tokens)))
@@ -101,9 +98,25 @@ def test_a_finger_moves_a_slider_and_places_or_drags_a_dot(show):
     assert len(mixing_matrix(view)) == 1
 
 
+def test_a_finger_taps_the_query_onto_a_word_and_drags_it_on(show, page):
+    (view,) = show(widgets.QueryLookup())
+    plane, reach = view.locator("[data-spot]"), 3.45
+    plane.tap(position=within(plane, (reach + 2) / (2 * reach), (reach - 2) / (2 * reach)))
+    assert numbers(view)["most weight"] == "mice"
+
+    unit = plane.bounding_box()["width"] / (2 * reach)
+    stroke(view.get_by_role("button", name="query"), -3 * unit, 0)
+    view.locator("[data-number='most weight']", has_text="cat").wait_for()
+    expected.check_lookup(numbers(view), [-1, 2])
+
+    view.get_by_role("button", name="Reset").tap()
+    view.locator("[data-number='most weight']", has_text="black").wait_for()
+    expected.check_lookup(numbers(view), [-0.5, -1])
+
+
 def test_turning_the_phone_rearranges_the_picture(show, page):
     (view,) = show(widgets.Temperature())
     upright = view.bounding_box()["height"]
     page.set_viewport_size({"width": 844, "height": 390})
     page.wait_for_function(f"document.querySelector('.mha-widget').offsetHeight < {upright / 2}")
-    assert text_faults(view) == []
+    assert text_faults(page) == [[]]

@@ -34,18 +34,17 @@ def test_a_tour_shows_true_numbers_and_leaves_a_copy_alone(show, name):
     assert copy.inner_html() == before != view.inner_html()
 
 
-@pytest.mark.parametrize(("scheme", "wanted"), [("light", LIGHT), ("dark", DARK)])
-def test_every_widget_follows_the_theme_and_is_accessible(show, page, scheme, wanted):
-    page.emulate_media(color_scheme=scheme)
+def test_every_widget_follows_the_theme_and_is_accessible(show, page):
     views = show(*(getattr(widgets, name)() for name in TOURS))
-    assert [colours(view) for view in views] == [wanted] * len(TOURS)
-    assert accessibility_faults(page) == []
+    for scheme, wanted in [("light", LIGHT), ("dark", DARK)]:
+        page.emulate_media(color_scheme=scheme)
+        assert [colours(view) for view in views] == [wanted] * len(TOURS)
+        assert accessibility_faults(page) == [], scheme
 
 
 def test_extreme_settings_fit_a_slide_and_any_narrower_window(show, page):
     shown = extremes()
-    views = show(*shown)
-    for widget, view in zip(shown, views, strict=True):
+    for widget, view in zip(shown, show(*shown), strict=True):
         box = view.bounding_box()
         assert (box["width"], box["height"] <= 600) == (1200, True), widget
     for width in (1280, 810, 630, 480, 320):
@@ -55,8 +54,8 @@ def test_extreme_settings_fit_a_slide_and_any_narrower_window(show, page):
                 .every((svg) => svg.viewBox.baseVal.width === units)""",
             arg=min(int((width - 16) / 0.7), 1200),
         )
-        for widget, view in zip(shown, views, strict=True):
-            assert text_faults(view) == [], (widget, width)
+        for widget, faults in zip(shown, text_faults(page), strict=True):
+            assert faults == [], (widget, width)
 
 
 def test_a_dark_widget_prints_light(show, page):
@@ -68,19 +67,29 @@ def test_a_dark_widget_prints_light(show, page):
     assert colours(view) == LIGHT
 
 
-@pytest.mark.parametrize("motion", ["no-preference", "reduce"])
-def test_the_splitter_glides_to_the_next_stage_unless_motion_is_reduced(show, page, motion):
-    page.emulate_media(reduced_motion=motion)
-    page.clock.install(time=0)
-    view, arrived = show(widgets.HeadSplitter(stage="project"), widgets.HeadSplitter(stage="split"))
-    page.clock.pause_at(3600)
-    slider(view, "stage").press("ArrowRight")
-    frames = []
-    for _ in range(5):
-        frames.append(picture(view))
-        page.clock.run_for(200)
-    assert len(set(frames)) == (1 if motion == "reduce" else 5)
-    assert frames[-1] == picture(arrived)
+class TestWithAStoppedClock:
+    @pytest.fixture
+    def page(self, browser):
+        """A tab of its own, since a clock cannot be taken out again."""
+        with browser.new_context() as context:
+            context.set_default_timeout(90_000)
+            context.clock.install(time=0)
+            yield context.new_page()
+
+    def test_the_splitter_glides_to_the_next_stage_unless_motion_is_reduced(self, show, page):
+        view, arrived = show(*(widgets.HeadSplitter(stage=name) for name in ("project", "split")))
+        page.clock.pause_at(3600)
+        for motion, pictures in [("no-preference", 5), ("reduce", 1)]:
+            page.emulate_media(reduced_motion=motion)
+            slider(view, "stage").press("ArrowRight")
+            frames = []
+            for _ in range(5):
+                frames.append(picture(view))
+                page.clock.run_for(200)
+            assert len(set(frames)) == pictures
+            assert frames[-1] == picture(arrived)
+            slider(view, "stage").press("ArrowLeft")
+            page.clock.run_for(800)
 
 
 def test_what_is_pointed_at_or_pinned_is_in_the_saved_picture(show, tmp_path):
@@ -149,7 +158,7 @@ def test_tokens_stay_text_on_the_page_and_in_the_saved_picture(show, tmp_path, k
     saved = set(ElementTree.parse(download(view, "SVG", tmp_path)).getroot().itertext())
     for position, token in enumerate(AWKWARD_TOKENS):
         written = token.replace("\n", "\\n")
-        slide(view, "query", position)
+        slider(view, "query").press("ArrowRight" if position else "Home")
         assert numbers(view)["query"] == f"{position} “{written}”"
         assert written in saved
 
