@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from mha_core import MODELS, InputError
+from mha_core._tools.site.lesson import Lesson
 from tests.support.lessons import LESSONS, SHORT_ROUTE
 from tests.support.paths import REPOSITORY
 
@@ -97,10 +98,10 @@ def test_torch_is_used_by_the_tagged_cells_and_the_rest_run_without_them(path):
 
 @every_page
 def test_slide_code_runs_without_the_rest_of_the_lesson(path):
-    imports, *rest = code_cells(path)
-    on_slides = [cell for cell in rest if "slideshow" in cell.metadata]
-    assert not unmet([imports, *on_slides])
-    assert not any(map(needs_torch, on_slides))
+    lesson = Lesson.read(path)
+    run = lesson.cells_behind(lesson.slides)
+    assert not unmet(run)
+    assert not any(map(needs_torch, run))
 
 
 @every_page

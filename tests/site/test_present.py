@@ -19,11 +19,13 @@ from tests.support.slides import read_page, rendered
 A_SLIDE = ("markdown", "## An idea", "slide")
 
 
-def test_only_slide_cells_run_and_output_stays_text(write_notebook, tmp_path, monkeypatch, capsys):
+def test_only_slides_and_notes_run_and_text_stays_text(write_notebook, tmp_path, monkeypatch, capsys):
     path = write_notebook(
-        ("code", "word = '<b>é</b>'", None),
+        ("code", "letter = 'é'", None),
+        ("code", "bold = f'<b>{letter}'", "notes"),
         ("code", "raise RuntimeError('not on a slide')", None),
         A_SLIDE,
+        ("code", "word = bold + '</b>'", "notes"),
         ("code", "print(word)", "fragment"),
         ("markdown", "For my eyes", "notes"),
         name="it's {mine} & yours.ipynb",

@@ -107,13 +107,15 @@ class Lesson:
     def cells_behind(self, slides: Sequence[Slide]) -> list[NotebookNode]:
         """Return the cells that must run to show these slides.
 
-        They are the first code cell, for its imports, and all slides' code up to the last shown.
+        They are the first code cell, for its imports, and the code of all slides and notes up to
+        the last that is shown. A cell of notes can thus prepare what a slide shows.
         """
         shown = {id(cell) for slide in slides for cell in slide.cells}
-        on_a_slide = {id(cell) for slide in self.slides for cell in slide.cells}
+        in_talk = {id(cell) for slide in self.slides for cell in (*slide.cells, *slide.notes)}
+        in_talk |= set(map(id, self.cover_notes))
         code = [cell for cell in self.cells if cell.cell_type == "code"]
         end = max((i + 1 for i, cell in enumerate(code) if id(cell) in shown), default=0)
-        return [cell for i, cell in enumerate(code[:end]) if i == 0 or id(cell) in on_a_slide]
+        return [cell for i, cell in enumerate(code[:end]) if i == 0 or id(cell) in in_talk]
 
 
 def slide_type(cell: NotebookNode) -> str:
