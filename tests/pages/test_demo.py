@@ -77,6 +77,7 @@ def test_it_prints_the_grades_and_ends_with_where_the_results_are(demo):
     here, _, printed = demo
     (ada,) = (line for line in printed.splitlines() if "Ada Argmax" in line)
     assert ada.split()[2:] == ["40", "graded", "20", "graded"] * 2
+    assert printed.count("unreadable") == 4 and "…" not in printed  # whole, in 80 columns
     paths = [here / line.strip() for line in printed.splitlines() if line.startswith("  mha-demo")]
     assert [path.suffix for path in paths if path.is_file()] == [".csv"] * 4 + [".html"] * 8
     for report in paths[-4:]:

@@ -179,9 +179,10 @@ def print_grades(course: Course, assignments: list[str]) -> None:
     Console(markup=False, highlight=False).print(table)
 
 
-def _cell(standing: Standing) -> Table:
-    grade = number(standing.total or 0) if is_final(standing) else "-"
+def _cell(standing: Standing) -> Table | str:
+    if not is_final(standing):
+        return str(standing.status)
     late = f", late: -{number(standing.penalty)}" if standing.penalty else ""
     cell = Table.grid(Column(justify="right", width=5), Column(), padding=(0, 1))
-    cell.add_row(grade, f"{standing.status}{late}")
+    cell.add_row(number(standing.total or 0), f"{standing.status}{late}")
     return cell
