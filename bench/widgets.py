@@ -15,6 +15,8 @@ from tests.support.browser import chromium, jupyter_lab
 from tests.support.widgets import command, open_notebook, write_notebook
 
 STEPS, PEER_STEPS = 60, 20
+# One visit's 95th percentile rests on three steps. Each visit starts cold, as a lecture does.
+VISITS = 3
 LIMIT_MS = 16  # one frame, at the 95th percentile
 PEER = """\
 import matplotlib.pyplot as plt
@@ -105,17 +107,21 @@ def _measure(page: Any) -> dict[str, list[float]]:
     return times
 
 
-def main() -> None:
-    cells = [SETUP, *WIDGETS, PEER]
+def _visit() -> dict[str, list[float]]:
+    """Measure every slider in a new JupyterLab and a new browser."""
     with tempfile.TemporaryDirectory() as folder:
-        write_notebook(Path(folder) / "bench.ipynb", cells)
+        write_notebook(Path(folder) / "bench.ipynb", [SETUP, *WIDGETS, PEER])
         with jupyter_lab(folder) as lab, chromium() as browser:
             page = browser.new_page(viewport={"width": 1280, "height": 720})
             page.set_default_timeout(120_000)
             open_notebook(page, lab, "bench.ipynb")
             command(page, "notebook:run-all-cells")
-            times = _measure(page)
+            return _measure(page)
 
+
+def main() -> None:
+    visits = [_visit() for _ in range(VISITS)]
+    times = {name: [ms for visit in visits for ms in visit[name]] for name in visits[0]}
     peer = np.percentile(next(iter(times.values())), 95)
     print(f"{'slider step to new picture':<56}{'steps':>6}{'median':>10}{'95th':>10}{'faster':>8}")
     for name, steps in times.items():

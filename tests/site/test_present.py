@@ -19,7 +19,7 @@ from tests.support.slides import read_page, rendered
 A_SLIDE = ("markdown", "## An idea", "slide")
 
 
-def test_only_slides_and_notes_run_and_text_stays_text(write_notebook, tmp_path, monkeypatch, capsys):
+def test_only_a_talks_cells_run_and_text_stays_text(write_notebook, tmp_path, monkeypatch, capsys):
     path = write_notebook(
         ("code", "letter = 'é'", None),
         ("code", "bold = f'<b>{letter}'", "notes"),
