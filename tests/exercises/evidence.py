@@ -22,6 +22,12 @@ def numbers_in(value):
     return np.concatenate([[], *(a.ravel() for a in found if a.dtype.kind in "biuf")])
 
 
+def are_the_same(first, second):
+    """A recorded case may differ from the key's own in its last bits, as BLAS libraries do."""
+    a, b = numbers_in(first), numbers_in(second)
+    return a.shape == b.shape and np.allclose(a, b, rtol=1e-12, atol=1e-14)
+
+
 def is_among(shown, numbers):
     return all(np.isclose(numbers, n, rtol=6e-4, atol=0, equal_nan=True).any() for n in shown)
 
@@ -82,9 +88,9 @@ class HonestCheck(NotebookWorkspace):
             return
         case = self.key.examples()[int(recipe[1]) - 1]
         if not self.key.rule:
-            assert np.array_equal(numbers_in(args), numbers_in(case.args)), text
+            assert are_the_same(args, case.args), text
         elif case.args and isinstance(case.args[0], np.ndarray):
-            assert np.array_equal(args[0], case.args[0]), text
+            assert are_the_same(args[0], case.args[0]), text
         named = [m for m in result.mistakes if f"Mistake: {m.title}." in text]
         for mistake in named:
             assert self._exhibits(mistake, case, reply, yours, text), text

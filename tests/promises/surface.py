@@ -13,6 +13,7 @@ import pkgutil
 import re
 from importlib.util import find_spec
 from pathlib import Path
+from typing import get_origin
 
 from traitlets import HasTraits
 
@@ -56,7 +57,8 @@ def names():
         for name in module.__all__:
             value, path = getattr(module, name), f"{module.__name__}.{name}"
             is_error = inspect.isclass(value) and issubclass(value, Exception)
-            found[path] = parameters(value) if callable(value) and not is_error else []
+            is_called = callable(value) and not is_error and not get_origin(value)  # a type alias
+            found[path] = parameters(value) if is_called else []
             for member in members(value) if inspect.isclass(value) else ():
                 method = getattr(value, member, None)
                 found[f"{path}.{member}"] = parameters(method) if callable(method) else []

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from tests.support.lessons import LESSONS
 from tests.support.notebooks import answer_cells, blank, solutions
 from tests.support.paths import activated_path
-from tests.support.web import PANEL, PATIENCE, is_open
+from tests.support.web import PANEL, PATIENCE, active_cell, is_open
 
 NO_TRANSPOSE = "def split_heads(x, h): return x.reshape(*x.shape[:-2], h, x.shape[-2], -1)"
 
@@ -57,10 +57,11 @@ def row(panel, title):
 
 def expect_active_cell(page, notebook, heading):
     page.wait_for_function(is_open(notebook))
-    cell = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell.jp-mod-active")
+    cell = active_cell(page)
     expect(cell).to_be_in_viewport(timeout=30_000)
     expect(page.get_by_role("heading", name=heading)).to_be_in_viewport(timeout=30_000)
     assert page.evaluate(f"{PANEL}.content.activeCellIndex") > 0
+    expect(cell).to_be_focused()
 
 
 def continue_by_keyboard(page):

@@ -21,6 +21,11 @@ RUN_ALL = """void (window.ran = false,
     jupyterapp.commands.execute('notebook:run-all-cells').finally(() => { window.ran = true }))"""
 
 
+def active_cell(page):
+    """Of the current notebook, found by its id: JupyterLab has several ways to hide the others."""
+    return page.locator(f"#{page.evaluate(f'{PANEL}.id')} .jp-Cell.jp-mod-active")
+
+
 def is_open(name):
     """A JavaScript expression: this notebook is in front."""
     return f"{PANEL}?.context?.path === {name!r} && {PANEL}.context.isReady"
@@ -171,7 +176,7 @@ class Tab:
         """Scroll to a cell, and return its locator."""
         self.page.evaluate(f"({PANEL}).content.activeCellIndex = {index}")
         self.page.evaluate(f"({PANEL}).content.scrollToItem({index}, 'start')")
-        return self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell.jp-mod-active")
+        return active_cell(self.page)
 
     def fill_in(self, notebook):
         """Give each cell the source of the cell with its id in `notebook`."""

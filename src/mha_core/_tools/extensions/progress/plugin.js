@@ -115,6 +115,8 @@ async function openAt(app, path, index) {
   page.content.activate();
   holdInView(page.content, page.content.activeCell.node);
   await page.content.scrollToItem(index, "start");
+  // Opening put the keyboard's focus on the first cell, from which Tab would go on.
+  if (page.content.mode === "command") page.content.activeCell.node.focus({ preventScroll: true });
 }
 
 // The cells above are still being drawn, and push this one away. It is held until the student acts.
