@@ -182,6 +182,17 @@ def test_a_lone_student_returns_to_where_they_stopped_in_jupyterlab(page, tmp_pa
         page.evaluate("edited.dispose()")
         expect(row(panel_of(page), "Implement")).to_contain_text("1 passed")
 
+        # News that comes while the start page is hidden is read once its tab is chosen.
+        for hiding in ("display", "scale", "contentVisibility"):
+            page.evaluate("hiddenMode => jupyterapp.shell.updateConfig({ hiddenMode })", hiding)
+            command(page, "docmanager:open", path=LESSONS[1].name)
+            page.evaluate("window.dispatchEvent(new Event('mha-guess'))")
+            page.wait_for_timeout(600)  # longer than the panel's pause
+            command(page, "docmanager:open", path=START_PAGE)
+            expect(page.locator(".mha-progress")).to_have_attribute(
+                "aria-busy", "false", timeout=30_000
+            )
+
         # Another program changes the folder.
         (tmp_path / "rebuild.ipynb").unlink()
         (tmp_path / "selftest.ipynb").write_text("{", "utf-8")

@@ -9,8 +9,8 @@ const FIRST_STEP = /^Start with .*→$/; // a link on the start page, which Cont
 const PAUSE_MS = 300;
 
 export async function makePlugin(library) {
-  const [{ INotebookTracker }, { PageConfig, PathExt, URLExt }] = await Promise.all(
-    ["@jupyterlab/notebook", "@jupyterlab/coreutils"].map(library),
+  const [{ INotebookTracker }, { PageConfig, PathExt, URLExt }, { MessageLoop }] = await Promise.all(
+    ["@jupyterlab/notebook", "@jupyterlab/coreutils", "@lumino/messaging"].map(library),
   );
   for (const name of ["progress.css", "prediction.css"]) {
     const href = new URL(name, import.meta.url).href;
@@ -70,10 +70,15 @@ export async function makePlugin(library) {
       }
 
       new MutationObserver(place).observe(page.content.node, { childList: true, subtree: true });
-      new IntersectionObserver(() => refresh()).observe(page.node); // when its tab is chosen
+      // Only Lumino knows when a tab is chosen: to the browser, a hidden one may be in view.
+      MessageLoop.installMessageHook(page, (_, { type }) => {
+        if (type === "after-show" || type === "after-attach") refresh();
+        return true;
+      });
       refreshers.set(page, refresh);
       page.disposed.connect(() => refreshers.delete(page));
       place();
+      refresh();
     }
 
     const refreshers = new Map(); // by each open start page
