@@ -103,6 +103,8 @@ def _measure(page: Any) -> dict[str, list[float]]:
         slider.press("Home")
         shown.locator(".mha-widget").evaluate("widget => widget.scrollIntoView()")
         page.wait_for_timeout(1000)
+        # Choosing a cell animates every editor for 1.2 s, and a step would wait for those frames.
+        page.wait_for_function("document.getAnimations().length === 0", polling=100)
         times[call] = _sweep(shown, slider, int(slider.get_attribute("max")) + 1, STEPS)
     return times
 
