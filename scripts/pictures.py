@@ -26,7 +26,8 @@ IMAGES = REPOSITORY / "docs" / "images"
 SCALED_BY_D_H = """def attention(q, k, v, causal=False):
     logits = q @ k.swapaxes(-1, -2) / q.shape[-1]
     if causal:
-        logits = np.where(np.tri(q.shape[-2], dtype=bool), logits, -np.inf)
+        seen = np.tri(q.shape[-2], dtype=bool)
+        logits = np.where(seen, logits, -np.inf)
     return softmax(logits) @ v"""
 
 
